@@ -1,0 +1,60 @@
+"""Research agents and their files."""
+
+from pydantic import Field
+
+from rounds_contracts.base import AgentId, AgentName, Description, Frozen, Text, Workspace
+
+
+class InWorkspace(Frozen):
+    workspace: Workspace
+
+
+class AgentRef(InWorkspace):
+    agent: AgentId
+
+
+class CreateAgent(InWorkspace):
+    key: str = Field(description="A repeat with the same key gives the first result")
+    name: AgentName
+    description: Description
+    brief: Text | None = None
+
+
+class AgentCreated(Frozen):
+    agent_id: str
+
+
+class AgentSummary(Frozen):
+    id: str
+    name: str
+    description: str
+    message_count: int
+    turn: str | None = Field(None, description="The turn that it is working on")
+
+
+class Agents(Frozen):
+    agents: list[AgentSummary]
+
+
+class FileInfo(Frozen):
+    path: str
+    size: int
+    version: int
+
+
+class Files(Frozen):
+    files: list[FileInfo]
+
+
+class ReadFile(AgentRef):
+    path: str
+    version: int | None = None
+
+
+class FileContent(FileInfo):
+    content: str
+
+
+def readable_folder(workspace: str, agent: str) -> str:
+    """Where in the file store people find the latest version of an agent's files."""
+    return f"{workspace}/memory/research-agent/{agent}"

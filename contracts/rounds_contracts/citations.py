@@ -1,0 +1,36 @@
+"""How a source's id is spelled, in a citation or in passing."""
+
+import re
+
+_IDENTIFIER = re.compile(
+    r"""
+    (?:\bPMIDs?[:\s]{0,3}|pubmed\.ncbi\.nlm\.nih\.gov/)
+        (?P<pmids>\d{1,12}(?:[,;]\s?\d{5,12}\b)*)
+    | \b(?P<plain>NCT\d{8}|PMC\d{1,12})\b
+    | \bDOC:(?P<doc>[\w-]{1,64})
+    | (?:\b(?P<doi>10\.\d{4,9}/(?:[^\s\[\]"<>]|<[^\s<>/]{1,40}>){1,200}))
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def find_ids(text: str) -> list[str]:
+    """Every source id in the text, once, in its standard spelling."""
+    found: list[str] = []
+    for match in _IDENTIFIER.finditer(text):
+        if match["pmids"]:
+            found += [f"PMID:{number}" for number in re.findall(r"\d+", match["pmids"])]
+        elif match["plain"]:
+            found.append(match["plain"].upper())
+        elif match["doc"]:
+            found.append(f"DOC:{match['doc'].lower()}")
+        else:
+            found.append(f"DOI:{_without_punctuation(match['doi']).lower()}")
+    return list(dict.fromkeys(found))
+
+
+def _without_punctuation(doi: str) -> str:
+    """A DOI may hold parentheses, so only an unmatched one belongs to the sentence."""
+    while doi[-1] in ".,;:!?*_`'" or (doi[-1] == ")" and doi.count(")") > doi.count("(")):
+        doi = doi[:-1]
+    return doi

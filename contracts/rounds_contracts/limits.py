@@ -1,0 +1,15 @@
+"""Input beyond one of these limits is refused, with the limit's name."""
+
+MESSAGE_CHARS = 100_000
+QUERY_CHARS = 20_000
+AGENT_FILE_BYTES = 10 * 2**20
+UPLOAD_BYTES = 200 * 2**20
+# Holds the longest message even if every character is sent as two \u escapes.
+JSON_BODY_BYTES = 2 * 2**20
+WAITING_MESSAGES = 1_000
+MODEL_CALLS_PER_TURN = 25
+PAGE_MESSAGES = 1_000
+SEARCH_RESULTS = 100
+
+# A request is held this long at most; then the reply is "working" and the caller asks again.
+HOLD_SECONDS = 4.0

@@ -1,0 +1,122 @@
+"""A turn is one accepted message and all that an agent does to answer it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rounds_contracts import limits
+from rounds_contracts.agents import AgentRef
+from rounds_contracts.base import Frozen, Text, TurnId
+from rounds_contracts.errors import Problem
+from rounds_contracts.records import Reference
+
+DIRECT = "direct"
+BACKGROUND = "background"
+
+Status = Literal["working", "done", "waiting", "failed", "cancelled"]
+
+
+class Origin(Frozen):
+    """Where a chain of turns began. A delegated turn keeps its parent's."""
+
+    channel: str
+    turn: str
+
+    @property
+    def from_person(self) -> bool:
+        return self.channel != BACKGROUND
+
+
+class Question(Frozen):
+    id: str
+    agent: str
+    text: str
+
+
+def asker(question_id: str) -> str:
+    """A question's id starts with the id of the agent that asked it."""
+    return question_id.partition(".")[0]
+
+
+class Questions(Frozen):
+    questions: list[Question]
+
+
+class SavedFile(Frozen):
+    agent: str
+    path: str
+    version: int
+
+
+class Delegation(Frozen):
+    agent: str
+    turn: str
+
+
+class Trace(Frozen):
+    """What a step or a whole turn leaves behind besides its text, its delegates' part included."""
+
+    questions: list[Question] = []
+    files: list[SavedFile] = []
+    warnings: list[str] = []
+    pending: list[Delegation] = Field([], description="Still at work; the answers will be relayed")
+    tokens: int = 0
+
+
+class Turn(Trace):
+    id: str
+    agent: str
+    status: Status
+    message: str = ""
+    sources: list[Reference] = Field([], description="The stored records that the message cites")
+    error: Problem | None = None
+
+
+class TurnRef(AgentRef):
+    id: TurnId
+
+
+class AwaitTurn(TurnRef):
+    wait: float = Field(0, ge=0, le=limits.HOLD_SECONDS)
+
+
+class SendMessage(AwaitTurn):
+    """Safe to send again: the same id and text give the same turn."""
+
+    message: Text
+    origin: Origin
+    reply_to: TurnId | None = None
+    delegated: bool = Field(False, description="Another agent waits for the answer")
+    relayed: bool = Field(False, description="The answer goes to the interaction agent as a relay")
+    token_budget: int | None = None
+
+
+class ReadHistory(AgentRef):
+    after: int = Field(0, ge=0)
+    limit: int = Field(limits.PAGE_MESSAGES, ge=1, le=limits.PAGE_MESSAGES)
+
+
+class Function(Frozen):
+    name: str
+    arguments: str
+
+
+class ToolCall(Frozen):
+    id: str
+    type: Literal["function"] = "function"
+    function: Function
+
+
+class HistoryMessage(Frozen):
+    seq: int
+    role: Literal["user", "assistant", "tool", "system"]
+    content: str
+    turn: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: str | None = None
+    is_error: bool | None = None
+
+
+class History(Frozen):
+    total: int
+    messages: list[HistoryMessage]
