@@ -1,0 +1,116 @@
+"""The journal's entries. This is a stored format: add optional fields, change none."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from rounds_contracts.base import Frozen
+from rounds_contracts.turns import HistoryMessage, Origin, Question, ToolCall, Trace
+
+
+class _Entry(Frozen):
+    content: str
+    turn: str | None = None
+    at: float = Field(default_factory=time.time)
+
+
+class Request(Frozen):
+    origin: Origin
+    delegated: bool = False
+    token_budget: int | None = None
+    answers: Question | None = None
+    open_questions: list[Question] = []
+
+
+class UserEntry(_Entry):
+    """With a request it starts a turn. Without one it is a brief or a relay."""
+
+    role: Literal["user"] = "user"
+    request: Request | None = None
+
+
+class Thinking(Frozen):
+    """A reply's own blocks, which Anthropic takes back only after the same conversation."""
+
+    binding: str
+    blocks: list[dict[str, Any]]
+
+
+class AssistantEntry(_Entry):
+    role: Literal["assistant"] = "assistant"
+    tool_calls: list[ToolCall] = []
+    tokens: int = 0
+    cut: bool = False
+    thinking: Thinking | None = None
+
+
+class ToolEntry(_Entry):
+    role: Literal["tool"] = "tool"
+    tool_call_id: str
+    is_error: bool = False
+    trace: Trace | None = None
+
+
+class SummaryEntry(_Entry):
+    """Stands in for the entries before `keep_from`, except the current turn's request."""
+
+    role: Literal["system"] = "system"
+    keep_from: int
+    tokens: int = 0
+
+
+Entry = UserEntry | AssistantEntry | ToolEntry | SummaryEntry
+
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="role")])
+
+
+def load(stored: str) -> Entry:
+    return _ENTRY.validate_json(stored)
+
+
+def dump(entry: Entry) -> str:
+    return entry.model_dump_json(exclude_none=True)
+
+
+def as_message(position: int, entry: Entry) -> HistoryMessage:
+    is_result = isinstance(entry, ToolEntry)
+    return HistoryMessage(
+        seq=position + 1,
+        role=entry.role,
+        content=entry.content,
+        turn=entry.turn,
+        tool_calls=entry.tool_calls or None if isinstance(entry, AssistantEntry) else None,
+        tool_call_id=entry.tool_call_id if is_result else None,
+        is_error=entry.is_error if is_result else None,
+    )
+
+
+def open_calls(turn: Sequence[Entry]) -> tuple[int, list[tuple[int, ToolCall]]]:
+    """The offset of the turn's last reply, and its calls that lack a result, each with its index."""
+    answered = set()
+    for offset in reversed(range(len(turn))):
+        entry = turn[offset]
+        if isinstance(entry, ToolEntry):
+            answered.add(entry.tool_call_id)
+        elif isinstance(entry, AssistantEntry):
+            return offset, [(i, c) for i, c in enumerate(entry.tool_calls) if c.id not in answered]
+    return 0, []
+
+
+def trace_of(turn: Iterable[Entry]) -> Trace:
+    """Worked out from the journal, so that a restart resets no budget."""
+    tokens, traces = 0, []
+    for entry in turn:
+        if isinstance(entry, AssistantEntry | SummaryEntry):
+            tokens += entry.tokens
+        elif isinstance(entry, ToolEntry) and entry.trace:
+            traces.append(entry.trace)
+    return Trace(
+        questions=[question for trace in traces for question in trace.questions],
+        files=list({(f.agent, f.path): f for trace in traces for f in trace.files}.values()),
+        warnings=list(dict.fromkeys(warning for trace in traces for warning in trace.warnings)),
+        pending=[delegation for trace in traces for delegation in trace.pending],
+        tokens=tokens + sum(trace.tokens for trace in traces),
+    )

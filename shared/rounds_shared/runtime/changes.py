@@ -1,0 +1,47 @@
+"""Effects that are stored in the same script as a journal entry, and so happen exactly once."""
+
+from typing import NamedTuple
+
+from rounds_contracts.base import Frozen
+from rounds_contracts.events import Event
+from rounds_contracts.letters import Control, Relay
+from rounds_contracts.turns import Question, Turn
+
+
+class Change(NamedTuple):
+    kind: str
+    name: str = ""
+    value: str = ""
+
+
+_ROUTES = {Event: "event", Relay: "relay", Control: "control"}
+
+
+def post(letter: Event | Relay | Control) -> Change:
+    return Change("post", _ROUTES[type(letter)], letter.model_dump_json(exclude_none=True))
+
+
+def put(table: str, field: str, value: Frozen) -> Change:
+    return Change("put", f"{table} {field}", value.model_dump_json())
+
+
+def ask(question: Question) -> Change:
+    return Change("ask", question.id, question.model_dump_json())
+
+
+def settle(question: Question) -> Change:
+    return Change("settle", question.id)
+
+
+def on_cancel(control: Control) -> Change:
+    """To be posted if the turn is cancelled."""
+    return Change("on_cancel", value=control.model_dump_json(exclude_none=True))
+
+
+def rebase(position: int) -> Change:
+    """No worker will need the journal before this position again."""
+    return Change("rebase", value=str(position))
+
+
+def finish(turn: Turn) -> Change:
+    return Change("finish", value=turn.model_dump_json(exclude_defaults=True))

@@ -1,0 +1,134 @@
+"""Hosts one kind of agent in a service: accepts messages, runs turns, and works the agenda."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
+
+from rounds_contracts import subjects
+from rounds_contracts.agents import AgentRef
+from rounds_contracts.errors import Code, RoundsError
+from rounds_contracts.turns import (
+    AwaitTurn,
+    History,
+    Question,
+    ReadHistory,
+    SendMessage,
+    Turn,
+    TurnRef,
+)
+from rounds_shared.connections import Connections
+from rounds_shared.conversation.entries import Request, UserEntry
+from rounds_shared.runtime import outbox
+from rounds_shared.runtime.role import Role
+from rounds_shared.runtime.scripts import NOBODY, Address, Scripts
+from rounds_shared.runtime.store import Store
+from rounds_shared.runtime.worker import Worker
+from rounds_shared.signals import Signals, pause
+from rounds_shared.tasks import Runs, Tasks
+
+AGENDA_SECONDS = 0.5
+AGENDA_BATCH = 1000
+# Beyond this many agents at work, the rest wait on the agenda for any replica.
+MOST_AGENTS = 2000
+
+
+def address_of(agent: AgentRef) -> Address:
+    return Address(agent.workspace, agent.agent)
+
+
+class Host:
+    def __init__(self, links: Connections) -> None:
+        self._links = links
+        self._tasks, self._signals = Tasks(), Signals()
+        self._outboxes = Runs[str](self._tasks, partial(outbox.publish, links))
+        self._scripts = Scripts(links.redis, links.prefix, self._outboxes.nudge)
+        self._turns: Runs[Address] | None = None
+        coordinators = links.service == subjects.INTERACTION
+        self.store = Store(links.redis, links.prefix, self._scripts, coordinators=coordinators)
+
+    @asynccontextmanager
+    async def running(self, role: Role) -> AsyncIterator[None]:
+        """Connects the bus. On leaving, turns in flight are handed to the other replicas."""
+        links = self._links
+        links.bus.listen(subjects.CONFIRMATIONS[links.service], partial(outbox.forget, self._scripts))
+        worker = Worker(links, self._scripts, self._signals, role)
+        async with links.redis.pubsub() as pubsub:
+            await pubsub.subscribe(f"{links.prefix}:signals")
+
+            async def pass_signals_on() -> None:
+                async for message in pubsub.listen():
+                    self._signals.fire(message["data"])
+
+            async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):
+                self._turns = Runs(self._tasks, worker.drain)
+                self._tasks.repeat(pass_signals_on, 1)
+                self._tasks.repeat(self._take_due, AGENDA_SECONDS)
+                try:
+                    yield
+                finally:
+                    self._turns = None
+
+    async def message(self, message: SendMessage, others: Sequence[Question] = ()) -> Turn:
+        """Accept a message, and wait a while for its turn. `others` are other agents' questions."""
+        address = address_of(message)
+        entry = await self._entry(message, others)
+        with self._signals.watch(f"turn {address}/{message.id}") as finished:
+            try:
+                turn = await self.store.accept(message, entry)
+            except RoundsError as error:
+                if error.code != Code.STORAGE_FULL or not await self._knows(address, message.id):
+                    raise
+                turn = await self.store.status(address, message.id)
+            if turn.status == "working":
+                self._work_on(address)
+            return await self._settled(turn, message, finished)
+
+    async def turn(self, wanted: AwaitTurn) -> Turn:
+        address = address_of(wanted)
+        with self._signals.watch(f"turn {address}/{wanted.id}") as finished:
+            return await self._settled(await self.store.status(address, wanted.id), wanted, finished)
+
+    async def cancel(self, turn: TurnRef) -> Turn:
+        return await self.store.cancel(address_of(turn), turn.id)
+
+    async def history(self, page: ReadHistory) -> History:
+        return await self.store.history(address_of(page), page.after, page.limit)
+
+    async def _entry(self, message: SendMessage, others: Sequence[Question]) -> UserEntry:
+        questions: list[Question] = []
+        if message.origin.from_person:
+            stored = await self.store.questions(message.workspace)
+            questions = [*(q for q in stored if q.agent == message.agent), *others]
+        elif message.reply_to:
+            raise RoundsError(Code.INVALID_REQUEST, "Only a person can answer a question.")
+        request = Request(
+            origin=message.origin,
+            delegated=message.delegated,
+            token_budget=message.token_budget,
+            answers=next((q for q in questions if q.id == message.reply_to), None),
+            open_questions=[] if message.reply_to else questions,
+        )
+        return UserEntry(content=message.message, turn=message.id, request=request)
+
+    async def _knows(self, address: Address, turn: str) -> bool:
+        return await self._links.redis.hexists(self.store.key(address, "requests"), turn)
+
+    async def _settled(self, turn: Turn, wanted: AwaitTurn, finished: asyncio.Event) -> Turn:
+        if turn.status != "working" or not wanted.wait:
+            return turn
+        await pause(finished, wanted.wait)
+        return await self.store.status(address_of(wanted), wanted.id)
+
+    def _work_on(self, address: Address) -> None:
+        if self._turns is not None and len(self._turns) < MOST_AGENTS:
+            self._turns.nudge(address)
+
+    async def _take_due(self) -> None:
+        _, due = await self._scripts.run("due", NOBODY, AGENDA_BATCH)
+        for item in due:
+            kind, name = item.split(" ")
+            if kind == "turn":
+                self._work_on(Address(*name.split("/")))
+            else:
+                self._outboxes.nudge(name)

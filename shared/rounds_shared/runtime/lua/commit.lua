@@ -1,0 +1,49 @@
+-- Journal one entry together with all its effects, which follow as (change, name, value).
+local fence, turn, closing, position, entry = unpack(args)
+
+if not holds(fence) then return reply('lost') end
+if redis.call('LLEN', journal) ~= tonumber(position) then
+  return reply(redis.call('LINDEX', journal, position) == entry and 'ok' or 'behind')
+end
+if closing == '' and redis.call('HEXISTS', results, turn) == 1 then return reply('cancelled') end
+
+local changes = {}
+
+changes.post = post
+
+function changes.put(name, value)
+  local table_name, field = string.match(name, '^(%w+) (.*)$')
+  redis.call('HSET', key(table_name), field, value)
+end
+
+function changes.ask(id, question)
+  redis.call('HSET', questions, id, question)
+end
+
+function changes.settle(id)
+  if redis.call('HDEL', questions, id) == 1 then redis.call('SADD', key('answered'), id) end
+end
+
+function changes.on_cancel(_, control)
+  redis.call('RPUSH', key('on_cancel'), control)
+end
+
+function changes.rebase(_, base)
+  redis.call('HSET', state, 'base', base)
+end
+
+function changes.finish(_, result)
+  redis.call('HSETNX', results, turn, result)
+  redis.call('HDEL', state, 'turn')
+  redis.call('DEL', key('on_cancel'))
+  relay_if_detached(turn)
+  while redis.call('LMOVE', key('held'), journal, 'LEFT', 'RIGHT') do end
+  signal('turn ' .. address .. '/' .. turn)
+end
+
+redis.call('RPUSH', journal, entry)
+redis.call('HDEL', state, 'crashes')
+for i = 9, #ARGV, 3 do
+  changes[ARGV[i]](ARGV[i + 1], ARGV[i + 2])
+end
+return reply('ok')
