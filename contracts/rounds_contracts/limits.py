@@ -10,6 +10,9 @@ WAITING_MESSAGES = 1_000
 MODEL_CALLS_PER_TURN = 25
 PAGE_MESSAGES = 1_000
 SEARCH_RESULTS = 100
+RECORD_CHARS = 2_000_000
 
 # A request is held this long at most; then the reply is "working" and the caller asks again.
 HOLD_SECONDS = 4.0
+# A search waits for outside sources, so it alone may take this long.
+SEARCH_SECONDS = 45.0

@@ -8,7 +8,7 @@ from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
 from redis.exceptions import OutOfMemoryError
 
-from rounds_contracts.errors import Code, RoundsError
+from rounds_shared.database import storage_full
 
 
 class Address(NamedTuple):
@@ -35,8 +35,7 @@ class Scripts:
         try:
             posted, *values = await script(args=[self._prefix, *address, *args])
         except OutOfMemoryError as error:
-            message = "Redis is at its memory limit. Raise maxmemory, or delete an agent."
-            raise RoundsError(Code.STORAGE_FULL, message) from error
+            raise storage_full() from error
         for box in posted:
             self._on_posted(box)
         return list(values)

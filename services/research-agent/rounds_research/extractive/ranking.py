@@ -1,0 +1,141 @@
+"""Which records answer a request, and how well. No I/O."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rounds_contracts.records import Record
+from rounds_shared.models.topics import Topic, aspect_words, topic_of
+from rounds_shared.words import stems
+
+# A request with fewer words of its own leans on the agent's topic.
+STANDS_ALONE_WORDS = 3
+# Of a longer subject, a record must have this share.
+ENOUGH = 0.6
+
+ANIMAL = "animal or laboratory study"
+# The first pattern that the title or publication types show, with the weight of such evidence.
+_DESIGNS = (
+    (ANIMAL, r"\b(mice|mouse|murine|rats?|canine|dogs?|zebrafish|mdx|in vitro|preclinical)\b", -1.5),
+    ("study protocol", r"\bprotocol\b", -1.0),
+    ("systematic review", r"systematic review|meta-analys|cochrane", 1.5),
+    ("guideline", r"guideline|consensus|care considerations", 1.2),
+    ("randomised trial", r"(?<!non-)\brandomi[sz]ed|placebo-controlled", 1.4),
+    ("clinical trial", r"\btrial\b|\bphase (\d|i)|open-label", 0.8),
+    ("case report", r"case report", -0.5),
+    ("review", r"\breview\b", 0.3),
+)
+
+
+@dataclass(frozen=True)
+class Need:
+    """What to look for: the request, and the agent's topic if the request leans on it."""
+
+    asked: Topic
+    background: Topic | None
+
+    @cached_property
+    def words(self) -> list[str]:
+        known = self.background.subject if self.background else ()
+        return [*known, *(w for w in self.asked.subject if not stems(w) <= stems(" ".join(known)))]
+
+    @cached_property
+    def aspect_words(self) -> list[str]:
+        bare = self.background and not self.asked.subject and not self.asked.aspects
+        return aspect_words(self.background if bare and self.background else self.asked)
+
+    def query(self, *, broad: bool) -> str:
+        subject = " OR ".join(self.words) if broad else " ".join(self.words)
+        if broad or not self.aspect_words:
+            return subject
+        return f"{subject} AND ({' OR '.join(self.aspect_words)})"
+
+
+def need_of(request: str, agent_topic: str) -> Need:
+    asked, background = topic_of(request), topic_of(agent_topic)
+    alone = asked.announced or (len(asked.subject) >= STANDS_ALONE_WORDS and not asked.refers_back)
+    if asked.subject and (alone or background.stems <= asked.stems):
+        return Need(asked, None)
+    return Need(asked, background if background.subject else None)
+
+
+def design_of(record: Record) -> tuple[str, float]:
+    if record.nct:
+        return "trial registration, not a result", -0.5
+    shown = " ".join([record.title, record.journal or "", *record.publication_types]).lower()
+    for name, pattern, weight in _DESIGNS:
+        if re.search(pattern, shown):
+            return name, weight
+    return "", 0
+
+
+@dataclass(frozen=True)
+class _Read:
+    record: Record
+    title: set[str]
+    text: set[str]
+
+
+def _read(record: Record, need: Need) -> _Read:
+    def with_acronyms(found: set[str]) -> set[str]:
+        topics = filter(None, (need.asked, need.background))
+        return found.union(*(topic.stems for topic in topics if topic.acronym in found))
+
+    title = with_acronyms(stems(record.title))
+    return _Read(record, title, title | with_acronyms(stems(record.abstract)))
+
+
+def by_promise(records: Sequence[Record], need: Need) -> list[Record]:
+    """Best first, on whatever text the records have."""
+    return [read.record for read in _ranked([_read(r, need) for r in records], need)]
+
+
+def relevant(records: Sequence[Record], need: Need) -> list[Record]:
+    """Best first, without those that are retracted or about something else."""
+    reads = [_read(record, need) for record in records if not record.retracted]
+    reads = [read for read in reads if _on_subject(read, need)]
+    # Once some records have every word, such as a drug's name, partial matches are noise.
+    wanted = need.asked.stems
+    if whole := [read for read in reads if wanted <= read.text]:
+        reads = whole
+    if aspect := stems(" ".join(need.aspect_words)):
+        reads = [read for read in reads if aspect & read.text]
+    return [read.record for read in _ranked(reads, need)]
+
+
+def unmentioned(records: Sequence[Record], need: Need) -> list[str]:
+    found = set().union(*(_read(record, need).text for record in records))
+    return [word for word in need.words if not stems(word) <= found]
+
+
+def _on_subject(read: _Read, need: Need) -> bool:
+    wanted = need.asked.stems
+    if need.background:
+        own = wanted - need.background.stems
+        return _share(need.background.stems, read.text) >= 0.5 and _share(own, read.text) >= 0.5
+    return _share(wanted, read.text) >= (1 if len(wanted) <= STANDS_ALONE_WORDS else ENOUGH)
+
+
+def _share(wanted: set[str], found: set[str]) -> float:
+    return len(wanted & found) / len(wanted) if wanted else 1
+
+
+def _ranked(reads: list[_Read], need: Need) -> list[_Read]:
+    aspect = stems(" ".join(need.aspect_words))
+    # A word that few of the records have says more about those that do.
+    rarity = {
+        word: 1 + math.log((1 + len(reads)) / (1 + sum(word in read.text for read in reads)))
+        for word in stems(" ".join(need.words))
+    }
+
+    def covered(found: set[str]) -> float:
+        return sum(w for word, w in rarity.items() if word in found) / (sum(rarity.values()) or 1)
+
+    def score(read: _Read) -> float:
+        subject = 6 * covered(read.text) + 3 * covered(read.title)
+        side = min(len(aspect & read.text), 4) / 2 + bool(aspect & read.title)
+        return subject + side + design_of(read.record)[1]
+
+    return sorted(reads, key=lambda read: (-score(read), -(read.record.year or 0)))

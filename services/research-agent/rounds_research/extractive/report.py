@@ -1,0 +1,74 @@
+"""Words the report and the answer. No I/O."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rounds_contracts.records import Record
+from rounds_research.citations.review import without_notes
+from rounds_research.extractive.ranking import ANIMAL, design_of
+from rounds_research.extractive.sentences import Sentence
+
+PATH = "reports/findings.md"
+ANSWER_SOURCES = 6
+WHAT_THIS_IS = (
+    "Extractive mode, with no language model: sentences quoted word for word from the sources "
+    "that match best. They are not weighed against each other, and are not medical advice."
+)
+_NOTICES = {"ErratumIn": "has an erratum", "ExpressionOfConcernIn": "has an expression of concern"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    record: Record
+    quotes: list[Sentence]
+    """Best first."""
+
+
+def answer(findings: Sequence[Finding], caveats: Sequence[str]) -> str:
+    shown = findings[:ANSWER_SOURCES]
+    animal = [f for f in shown if design_of(f.record)[0] == ANIMAL]
+    trials = [f for f in shown if f.record.nct]
+    groups = {
+        "": [f for f in shown if f not in animal and f not in trials],
+        "From trial registrations, which are not results:\n": trials,
+        "From animal or laboratory studies:\n": animal,
+    }
+    lists = [
+        heading + "\n".join(_bullet(f.quotes[0], f.record) for f in group)
+        for heading, group in groups.items()
+        if group
+    ]
+    sources = f"{len(findings)} source{'s' * (len(findings) != 1)}"
+    return "\n\n".join([WHAT_THIS_IS, *lists, *caveats, f"The report, {PATH}, quotes {sources}."])
+
+
+def section(request: str, findings: Sequence[Finding], caveats: Sequence[str]) -> str:
+    parts = [f"## {_inert(request)[:200]}"]
+    for finding in findings:
+        record = finding.record
+        facts = [record.journal, record.year, design_of(record)[0]]
+        facts += dict.fromkeys(_NOTICES.get(notice.type) for notice in record.notices)
+        about = ", ".join(str(fact) for fact in facts if fact)
+        parts.append(f"### {_inert(f'{record.title} ({about})' if about else record.title)}")
+        quotes = sorted(finding.quotes, key=lambda quote: quote.place)
+        parts.append("\n".join(_bullet(quote, record) for quote in quotes))
+    return "\n\n".join([*parts, *map(_inert, caveats)])
+
+
+def with_section(report: str | None, topic: str, new: str) -> str:
+    """Replaces the section for the same request, and keeps all the others."""
+    start = without_notes(report) if report else f"# Findings: {_inert(topic)}\n\n{WHAT_THIS_IS}"
+    head, *sections = re.split(r"\n+(?=## )", start.strip())
+    heading = new.partition("\n")[0]
+    kept = [part for part in sections if part.partition("\n")[0] != heading]
+    return "\n\n".join([head, *kept, new]) + "\n"
+
+
+def _bullet(quote: Sentence, record: Record) -> str:
+    return f"- {_inert(quote.text)} [{record.id}]"
+
+
+def _inert(text: str) -> str:
+    """On one line, and with no link, image or HTML that a Markdown viewer would act on."""
+    return re.sub(r"\\(?=[<(\\])|<(?=[A-Za-z/!?])|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,124 @@
+"""A library's SQLite index. It is derived from the batches, so it can always be deleted."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from rounds_contracts.records import Record
+from rounds_research.records import conflict, match_keys, merged
+from rounds_research.sources.base import Found
+from rounds_shared.words import is_stop_word, words
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS batches (position INTEGER PRIMARY KEY, name TEXT UNIQUE, added INTEGER);
+CREATE TABLE IF NOT EXISTS records (row INTEGER PRIMARY KEY, body TEXT);
+CREATE TABLE IF NOT EXISTS keys (key TEXT, row INTEGER, PRIMARY KEY (key, row)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS keys_by_row ON keys (row);
+CREATE VIRTUAL TABLE IF NOT EXISTS text USING fts5(
+    title, abstract, content = '', tokenize = 'porter unicode61 remove_diacritics 2');
+"""
+# A word in the title counts for three in the abstract.
+_BEST = """
+SELECT body FROM records JOIN (
+    SELECT rowid, bm25(text, 3, 1) AS score FROM text WHERE text MATCH ? ORDER BY score LIMIT ?
+) AS best ON best.rowid = row ORDER BY score, row
+"""
+# Bounds the work for a title that thousands of different records share.
+MOST_NAMESAKES = 20
+# PubMed's field tags and exclusions, which a model writes for all sources at once.
+_NOT_WANTED = re.compile(r'(?<=[\w"*])\[[\w /:]{1,30}\]|\bNOT\s+(\([^()]*\)|"[^"]*"|\S+)')
+
+
+class Index:
+    """Blocks, so run it in a thread. Each call has its own connection, so calls can overlap."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._path, timeout=60)) as db, db:
+            db.execute("PRAGMA synchronous = NORMAL")
+            yield db
+
+    def batches(self) -> dict[str, int]:
+        """The batches applied so far, in order, each with how many records were new."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._open() as db:
+            db.executescript(_SCHEMA)
+            return dict(db.execute("SELECT name, added FROM batches ORDER BY position"))
+
+    def apply(self, position: int, name: str, batch: bytes) -> None:
+        with self._open() as db:
+            db.execute("BEGIN IMMEDIATE")
+            # Replicas on one machine share the file, and another may have got here first.
+            if db.execute("SELECT count(*) FROM batches").fetchone()[0] == position:
+                added = sum(_add(db, Record.model_validate_json(r)) for r in batch.splitlines())
+                db.execute("INSERT INTO batches VALUES (?, ?, ?)", (position, name, added))
+
+    def clear(self) -> None:
+        with self._open() as db:
+            for table in ("batches", "records", "keys"):
+                db.execute(f"DELETE FROM {table}")
+            db.execute("INSERT INTO text (text) VALUES ('delete-all')")
+
+    def find(self, ids: Sequence[str]) -> dict[str, Record]:
+        with self._open() as db:
+            return {name: record for name in ids for record in _under(db, [name]).values()}
+
+    def newest(self, limit: int) -> Found:
+        with self._open() as db:
+            (total,) = db.execute("SELECT count(*) FROM records").fetchone()
+            rows = db.execute("SELECT body FROM records ORDER BY row DESC LIMIT ?", (limit,))
+            return Found(total, [Record.model_validate_json(body) for (body,) in rows])
+
+    def search(self, query: str, limit: int, *, every_word: bool = False) -> Found:
+        every = dict.fromkeys(words(_NOT_WANTED.sub(" ", query)))
+        wanted = [word for word in every if not is_stop_word(word)] or every
+        if not wanted:
+            return Found(0, [])
+        # A word holds only letters, digits and hyphens, so in quotes it is never FTS5 syntax.
+        match = (" AND " if every_word else " OR ").join(f'"{word}"' for word in wanted)
+        with self._open() as db:
+            (total,) = db.execute("SELECT count(*) FROM text(?)", (match,)).fetchone()
+            rows = db.execute(_BEST, (match, limit))
+            return Found(total, [Record.model_validate_json(body) for (body,) in rows])
+
+
+def _under(db: sqlite3.Connection, keys: Iterable[str]) -> dict[int, Record]:
+    query = "SELECT row, body FROM keys JOIN records USING (row) WHERE key = ? LIMIT ?"
+    rows = (row for key in keys for row in db.execute(query, (key, MOST_NAMESAKES)))
+    return {row: Record.model_validate_json(body) for row, body in dict(rows).items()}
+
+
+def _add(db: sqlite3.Connection, record: Record) -> bool:
+    """False for a duplicate, which is merged with each record that it shows to be the same work."""
+    keys = match_keys(record)
+    is_new = True
+    for row, other in _under(db, keys).items():
+        if not conflict(other, record):
+            record, is_new = merged(other, record), False
+            # Its old ids stay, since reports may cite them.
+            keys += _remove(db, row, other)
+    insert = db.execute("INSERT INTO records (body) VALUES (?)", (record.model_dump_json(),))
+    new = insert.lastrowid
+    db.execute(
+        "INSERT INTO text (rowid, title, abstract) VALUES (?, ?, ?)",
+        (new, record.title, record.abstract),
+    )
+    db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", ((key, new) for key in keys))
+    return is_new
+
+
+def _remove(db: sqlite3.Connection, row: int, record: Record) -> list[str]:
+    keys = [key for (key,) in db.execute("SELECT key FROM keys WHERE row = ?", (row,))]
+    db.execute("DELETE FROM keys WHERE row = ?", (row,))
+    db.execute("DELETE FROM records WHERE row = ?", (row,))
+    db.execute(
+        "INSERT INTO text (text, rowid, title, abstract) VALUES ('delete', ?, ?, ?)",
+        (row, record.title, record.abstract),
+    )
+    return keys

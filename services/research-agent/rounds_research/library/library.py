@@ -1,0 +1,122 @@
+"""Libraries: immutable batches in the file store, listed in Redis, and indexed by each replica."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from redis.asyncio import Redis
+
+from rounds_contracts.citations import find_ids
+from rounds_contracts.records import ImportReport, Record, Skipped
+from rounds_research.library.fields import Item
+from rounds_research.library.index import Index
+from rounds_research.sources.base import Found
+from rounds_shared.filestore import FileStore
+
+BATCH_BYTES = 4 * 2**20
+MOST_SKIPPED = 1000
+
+# Lists a batch once, and returns the import that did.
+_LIST_BATCH = """#!lua flags=allow-oom
+local batches, owners, name, import = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
+if redis.call('HSETNX', owners, name, import) == 1 then redis.call('RPUSH', batches, name) end
+return redis.call('HGET', owners, name)
+"""
+
+
+class Library:
+    def __init__(self, redis: Redis, prefix: str, store: FileStore, folder: Path) -> None:
+        self._redis, self._prefix, self._store, self._folder = redis, prefix, store, folder
+        self._list_batch = redis.register_script(_LIST_BATCH)
+        self._building: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def add(self, workspace: str, items: Iterator[Item], import_id: str) -> ImportReport:
+        """A repeat under the same id stores nothing more, and gives the same report."""
+        batcher, own = _Batcher(items), set()
+        keys = [self._key(workspace, "batches"), self._key(workspace, "owners")]
+        while batch := await asyncio.to_thread(batcher.next_batch):
+            name = hashlib.sha256(batch).hexdigest()
+            await self._store.put(_object(workspace, name), batch, durable=True)
+            if await self._list_batch(keys, [name, import_id]) == import_id:
+                own.add(name)
+        index = await self._index(workspace)
+        counts = await asyncio.to_thread(index.batches) if index else {}
+        added = sum(counts[name] for name in own)
+        return ImportReport(added=added, duplicates=batcher.read - added, skipped=batcher.skipped())
+
+    async def search(self, workspace: str, query: str, limit: int) -> Found:
+        """The records that best match any of the words."""
+        index = await self._index(workspace)
+        return await asyncio.to_thread(index.search, query, limit) if index else Found(0, [])
+
+    async def browse(self, workspace: str, query: str | None, limit: int) -> Found:
+        """The newest records, or those with these ids, or with all the words, or else with any."""
+        if not (index := await self._index(workspace)):
+            return Found(0, [])
+        if query is None:
+            return await asyncio.to_thread(index.newest, limit)
+        if named := await asyncio.to_thread(index.find, find_ids(query)):
+            return Found(len(named), list(named.values())[:limit])
+        found = await asyncio.to_thread(index.search, query, limit, every_word=True)
+        if found.total:
+            return found
+        found = await asyncio.to_thread(index.search, query, limit)
+        warnings = ["No record has all of the words; these have some."] if found.total else []
+        return Found(found.total, found.records, warnings)
+
+    async def find(self, workspace: str, ids: Sequence[str]) -> dict[str, Record]:
+        index = await self._index(workspace) if ids else None
+        return await asyncio.to_thread(index.find, ids) if index else {}
+
+    async def _index(self, workspace: str) -> Index | None:
+        """Brought up to date. None for an empty library."""
+        if not await self._redis.exists(self._key(workspace, "batches")):
+            return None
+        # A workspace's name may differ from another's only in case, which some disks ignore.
+        index = Index(self._folder / f"{workspace.encode().hex()}.sqlite")
+        async with self._building[workspace]:
+            applied = list(await asyncio.to_thread(index.batches))
+            listed = await self._redis.lrange(self._key(workspace, "batches"), 0, -1)
+            if listed[: len(applied)] != applied:
+                # Redis was emptied or restored from a backup.
+                await asyncio.to_thread(index.clear)
+                applied = []
+            for position, name in enumerate(map(str, listed[len(applied) :]), len(applied)):
+                batch = await self._store.get(_object(workspace, name))
+                await asyncio.to_thread(index.apply, position, name, batch)
+        return index
+
+    def _key(self, workspace: str, name: str) -> str:
+        return f"{self._prefix}:library:{workspace}:{name}"
+
+
+def _object(workspace: str, name: str) -> str:
+    return f"{workspace}/library/{name}.jsonl"
+
+
+class _Batcher:
+    def __init__(self, items: Iterator[Item]) -> None:
+        self._items = items
+        self._skipped: list[Skipped] = []
+        self._unlisted = 0
+        self.read = 0
+
+    def next_batch(self) -> bytes:
+        batch = bytearray()
+        for item in self._items:
+            if isinstance(item, Record):
+                self.read += 1
+                batch += item.model_dump_json(exclude_defaults=True).encode() + b"\n"
+            elif len(self._skipped) < MOST_SKIPPED:
+                self._skipped.append(item)
+            else:
+                self._unlisted += 1
+            if len(batch) >= BATCH_BYTES:
+                break
+        return bytes(batch)
+
+    def skipped(self) -> list[Skipped]:
+        rest = Skipped(where="further on", reason=f"{self._unlisted:,} more records were skipped")
+        return [*self._skipped, rest] if self._unlisted else self._skipped

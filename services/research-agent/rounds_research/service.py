@@ -1,0 +1,77 @@
+"""Puts research-agent together."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
+
+from rounds_contracts import limits, subjects
+from rounds_research.citations.ledger import Ledger
+from rounds_research.evidence import Evidence
+from rounds_research.extractive.policy import next_reply
+from rounds_research.library.imports import Imports
+from rounds_research.library.library import Library
+from rounds_research.prompt import system_prompt
+from rounds_research.registry import Registry
+from rounds_research.sources.pubmed import PubMed
+from rounds_research.tools.files import file_tools
+from rounds_research.tools.relay import relay_tool
+from rounds_research.tools.sources import source_tools
+from rounds_shared.bus import Bus
+from rounds_shared.connections import connect
+from rounds_shared.models import open_model
+from rounds_shared.runtime import outbox
+from rounds_shared.runtime.host import Host
+from rounds_shared.runtime.role import Role
+from rounds_shared.runtime.send_message import send_message_tool
+from rounds_shared.settings import Settings
+
+SMALLEST_PAGE_CHARS = 20_000
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[None]:
+    async with connect(settings, subjects.RESEARCH) as links:
+        redis, prefix = links.redis, links.prefix
+        library = Library(redis, prefix, links.files, settings.data / "index")
+        async with (
+            open_model(settings, next_reply) as model,
+            aclosing(PubMed(settings, redis, prefix)) as pubmed,
+            aclosing(Imports(redis, prefix, links.files, library)) as imports,
+        ):
+            host = Host(links)
+            registry = Registry(links, host)
+            evidence = Evidence(settings.sources, library, pubmed, Ledger(redis, prefix))
+            _answer_for_agents(links.bus, host, registry)
+            _answer_for_sources(links.bus, evidence, imports)
+            # About a quarter of the context, at four characters to a token.
+            page_chars = max(settings.context_tokens, SMALLEST_PAGE_CHARS)
+            tools = [
+                *source_tools(evidence, page_chars),
+                *file_tools(registry.shelf, evidence, page_chars),
+                relay_tool(evidence),
+                send_message_tool(evidence.review),
+            ]
+            prompt = partial(system_prompt, settings.sources)
+            async with host.running(Role(model, prompt, tools, evidence.review, registry.repair)):
+                yield
+
+
+def _answer_for_agents(bus: Bus, host: Host, registry: Registry) -> None:
+    bus.answer(subjects.SPECIALIST.message, host.message)
+    bus.answer(subjects.SPECIALIST.turn, host.turn)
+    bus.answer(subjects.SPECIALIST.cancel, host.cancel)
+    bus.answer(subjects.SPECIALIST.history, host.history)
+    bus.answer(subjects.SPECIALIST.questions, registry.questions)
+    bus.answer(subjects.CREATE_AGENT, registry.create)
+    bus.answer(subjects.LIST_AGENTS, registry.listing)
+    bus.answer(subjects.DELETE_AGENT, registry.delete)
+    bus.answer(subjects.LIST_FILES, registry.files)
+    bus.answer(subjects.READ_FILE, registry.file)
+    outbox.receive(bus, "control", registry.obey)
+
+
+def _answer_for_sources(bus: Bus, evidence: Evidence, imports: Imports) -> None:
+    bus.answer(subjects.SEARCH, evidence.search, limits.SEARCH_SECONDS)
+    bus.answer(subjects.BROWSE_LIBRARY, evidence.browse, limits.SEARCH_SECONDS)
+    bus.answer(subjects.IMPORT_FILE, imports.progress)
+    bus.answer(subjects.REVIEW, lambda wanted: evidence.review(wanted.workspace, wanted.text))

@@ -1,0 +1,77 @@
+"""The tools for an agent's own files."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import Field
+
+from rounds_contracts.turns import SavedFile, Trace
+from rounds_research.citations.review import without_notes
+from rounds_research.evidence import Evidence
+from rounds_research.files.shelf import Shelf, check_size
+from rounds_research.tools.paging import page
+from rounds_shared.runtime import changes
+from rounds_shared.runtime.scripts import Address
+from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool, as_json
+
+# A note at the end would break these, so it goes into the turn's answer instead.
+STRUCTURED = {".json", ".jsonl", ".csv", ".tsv", ".xml", ".yaml", ".yml", ".ris", ".bib"}
+
+
+class WriteFile(Arguments):
+    """Save one of your files, replacing its whole content. Earlier versions are kept. Its
+    citations are checked."""
+
+    path: str = Field(description="Relative, such as reports/findings.md")
+    content: str
+
+    def step(self) -> str:
+        return f"Writing {self.path}"
+
+
+class ReadFile(Arguments):
+    """Read one of your files."""
+
+    path: str
+    offset: int = Field(0, ge=0, description="Where to go on in a long file")
+
+
+class ListFiles(Arguments):
+    """List your files."""
+
+
+def file_tools(
+    shelf_of: Callable[[Address, str], Shelf], evidence: Evidence, page_chars: int
+) -> list[Tool[Any]]:
+    def shelf(call: Call) -> Shelf:
+        return shelf_of(call.agent.address, call.agent.incarnation)
+
+    async def write(arguments: WriteFile, call: Call) -> Outcome:
+        check_size(arguments.content.encode())
+        reviewed = (await evidence.review(call.workspace, arguments.content)).text
+        flagged = reviewed.removeprefix(without_notes(arguments.content)).strip()
+        structured = PurePosixPath(arguments.path).suffix.lower() in STRUCTURED
+        file = await shelf(call).stage(arguments.path, arguments.content if structured else reviewed)
+        saved = SavedFile(agent=call.agent.address.agent, path=file.path, version=file.version)
+        result = file.model_dump(exclude={"digest"}) | ({"warning": flagged} if flagged else {})
+        warnings = [f"In {file.path}: {flagged}"] if structured and flagged else []
+        return Outcome(
+            as_json(result),
+            trace=Trace(files=[saved], warnings=warnings),
+            changes=[changes.put(table, field, file) for table, field in file.pointers],
+        )
+
+    async def read(arguments: ReadFile, call: Call) -> Outcome:
+        file = await shelf(call).read(arguments.path)
+        return Outcome(page(file.content, arguments.offset, page_chars))
+
+    async def list_files(_: ListFiles, call: Call) -> Outcome:
+        files = [file.model_dump(exclude={"digest"}) for file in await shelf(call).latest()]
+        return Outcome(as_json({"files": files}))
+
+    return [
+        Tool("write_file", WriteFile, write),
+        Tool("read_file", ReadFile, read),
+        Tool("list_files", ListFiles, list_files),
+    ]

@@ -1,0 +1,22 @@
+"""The tool with which a research agent reports unasked."""
+
+from rounds_contracts.base import Text
+from rounds_contracts.letters import Relay
+from rounds_research.evidence import Evidence
+from rounds_shared.runtime import changes
+from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool
+
+
+class MessageToInteractionAgent(Arguments):
+    """Report something that nobody is waiting for, such as a finding from background work. It
+    is delivered even if the interaction agent is away, and gets no reply."""
+
+    message: Text
+
+
+def relay_tool(evidence: Evidence) -> Tool[MessageToInteractionAgent]:
+    async def run(arguments: MessageToInteractionAgent, call: Call) -> Outcome:
+        note = (await evidence.review(call.workspace, arguments.message)).text
+        return Outcome("Sent.", changes=[changes.post(Relay(origin=call.origin, note=note))])
+
+    return Tool("message_to_interaction_agent", MessageToInteractionAgent, run)
