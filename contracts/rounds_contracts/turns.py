@@ -92,7 +92,7 @@ class SendMessage(AwaitTurn):
 
 
 class ReadHistory(AgentRef):
-    after: int = Field(0, ge=0)
+    after: int = Field(0, ge=0, lt=2**48)
     limit: int = Field(limits.PAGE_MESSAGES, ge=1, le=limits.PAGE_MESSAGES)
 
 

@@ -70,7 +70,9 @@ class Context:
 
     def _summarise(self, summary: SummaryEntry) -> None:
         older = self.view[1:] if self.epoch else self.view
-        kept = [s for s in older if s.position >= summary.keep_from or s.position == self.turn_start]
+        kept = [
+            s for s in older if s.position >= summary.keep_from or s.position == self.turn_start
+        ]
         self.view, self.tokens = [], sum(seen.tokens for seen in kept)
         self._show(UserEntry(content=f"Summary of the conversation so far:\n{summary.content}"))
         self.view += kept

@@ -51,7 +51,9 @@ class Host:
     async def running(self, role: Role) -> AsyncIterator[None]:
         """Connects the bus. On leaving, turns in flight are handed to the other replicas."""
         links = self._links
-        links.bus.listen(subjects.CONFIRMATIONS[links.service], partial(outbox.forget, self._scripts))
+        links.bus.listen(
+            subjects.CONFIRMATIONS[links.service], partial(outbox.forget, self._scripts)
+        )
         worker = Worker(links, self._scripts, self._signals, role)
         async with links.redis.pubsub() as pubsub:
             await pubsub.subscribe(f"{links.prefix}:signals")
@@ -60,6 +62,7 @@ class Host:
                 async for message in pubsub.listen():
                     self._signals.fire(message["data"])
 
+            # Turns stop before the bus does, and again after, in case a last request started one.
             async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):
                 self._turns = Runs(self._tasks, worker.drain)
                 self._tasks.repeat(pass_signals_on, 1)
@@ -77,7 +80,9 @@ class Host:
             try:
                 turn = await self.store.accept(message, entry)
             except RoundsError as error:
-                if error.code != Code.STORAGE_FULL or not await self._knows(address, message.id):
+                if error.code != Code.STORAGE_FULL or not await self.store.owner(
+                    address, message.id
+                ):
                     raise
                 turn = await self.store.status(address, message.id)
             if turn.status == "working":
@@ -87,7 +92,9 @@ class Host:
     async def turn(self, wanted: AwaitTurn) -> Turn:
         address = address_of(wanted)
         with self._signals.watch(f"turn {address}/{wanted.id}") as finished:
-            return await self._settled(await self.store.status(address, wanted.id), wanted, finished)
+            return await self._settled(
+                await self.store.status(address, wanted.id), wanted, finished
+            )
 
     async def cancel(self, turn: TurnRef) -> Turn:
         return await self.store.cancel(address_of(turn), turn.id)
@@ -110,9 +117,6 @@ class Host:
             open_questions=[] if message.reply_to else questions,
         )
         return UserEntry(content=message.message, turn=message.id, request=request)
-
-    async def _knows(self, address: Address, turn: str) -> bool:
-        return await self._links.redis.hexists(self.store.key(address, "requests"), turn)
 
     async def _settled(self, turn: Turn, wanted: AwaitTurn, finished: asyncio.Event) -> Turn:
         if turn.status != "working" or not wanted.wait:

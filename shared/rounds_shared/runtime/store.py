@@ -88,6 +88,17 @@ class Store:
     async def waiting(self, address: Address) -> int:
         return await self._redis.llen(self.key(address, "mailbox"))
 
+    async def hand_over(self, address: Address, turn: str, agent: str) -> None:
+        """Note that the turn with this id runs at another agent."""
+        await self._redis.hsetnx(self.key(address, "requests"), turn, f"@{agent}")
+
+    async def owner(self, address: Address, turn: str) -> str | None:
+        """The agent that has the turn with this id, if it was sent to this address."""
+        stored = await self._redis.hget(self.key(address, "requests"), turn)
+        if stored is None:
+            return None
+        return str(stored)[1:] if str(stored).startswith("@") else address.agent
+
     async def incarnation(self, address: Address) -> str | None:
         found = await self._redis.hget(self.key(address, "state"), "incarnation")
         return str(found) if found else None

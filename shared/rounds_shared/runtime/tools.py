@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.events import Event
@@ -21,6 +21,15 @@ class Arguments(BaseModel):
     """A tool's arguments. The subclass's docstring is the description that the model reads."""
 
     model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """Models often send null or "" for an optional argument that they mean to leave out."""
+        if not isinstance(given, dict):
+            return given
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {k: v for k, v in given.items() if k not in optional or v not in (None, "")}
 
     def step(self) -> str | None:
         """What to show a waiting user while the call runs."""

@@ -18,7 +18,11 @@ ENOUGH = 0.6
 ANIMAL = "animal or laboratory study"
 # The first pattern that the title or publication types show, with the weight of such evidence.
 _DESIGNS = (
-    (ANIMAL, r"\b(mice|mouse|murine|rats?|canine|dogs?|zebrafish|mdx|in vitro|preclinical)\b", -1.5),
+    (
+        ANIMAL,
+        r"\b(mice|mouse|murine|rats?|canine|dogs?|zebrafish|mdx|in vitro|preclinical)\b",
+        -1.5,
+    ),
     ("study protocol", r"\bprotocol\b", -1.0),
     ("systematic review", r"systematic review|meta-analys|cochrane", 1.5),
     ("guideline", r"guideline|consensus|care considerations", 1.2),

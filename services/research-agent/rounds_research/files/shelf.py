@@ -57,7 +57,9 @@ class Shelf:
         versions = {file.path: file.version for file in await self.latest()}
         paths.check_fits(path, versions)
         digest = hashlib.sha256(encoded).hexdigest()
-        file = Version(path=path, size=len(encoded), version=versions.get(path, 0) + 1, digest=digest)
+        file = Version(
+            path=path, size=len(encoded), version=versions.get(path, 0) + 1, digest=digest
+        )
         await self.store.put(self._object(file), encoded, durable=True)
         await self.store.put(f"{self._readable}/{path}", encoded)
         return file

@@ -30,7 +30,7 @@ _SIGNATURES = {
 _MARKS: dict[str, Reader | str] = {
     r"^[ \t]*TY[ \t]{1,2}-\s": read_ris,
     r"^PMID- ": read_medline,
-    r'\A\s*(\[\s*\{|\{[ \t]*\n)': "JSON that is not one record on each line",
+    r"\A\s*(\[\s*\{|\{[ \t]*\n)": "JSON that is not one record on each line",
     r'^[ \t]*\{[ \t]*"': read_jsonl,
     r"\A\s*<(\?xml|!doctype|html|xml|pubmed)": "XML or HTML",
     r"^%0 \w": "an EndNote tagged export",
@@ -59,7 +59,7 @@ def read_file(content: bytes, filename: str) -> Iterator[Item]:
 
 
 def _reader(head: str, filename: str) -> Reader:
-    matches = ((re.search(mark, head, re.I | re.M), kind) for mark, kind in _MARKS.items())
+    matches = ((re.search(mark, head, re.IGNORECASE | re.MULTILINE), kind) for mark, kind in _MARKS.items())
     shown = [(match.start(), kind) for match, kind in matches if match]
     reader = min(shown, key=lambda found: found[0])[1] if shown else read_note
     if isinstance(reader, str):

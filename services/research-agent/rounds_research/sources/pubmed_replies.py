@@ -100,7 +100,8 @@ def _article(root: Element) -> Record:
         year=_year(root.find("MedlineCitation/Article/Journal/JournalIssue/PubDate")),
         publication_types=types,
         notices=notices,
-        retracted="Retracted Publication" in types or any(n.type == "RetractionIn" for n in notices),
+        retracted="Retracted Publication" in types
+        or any(n.type == "RetractionIn" for n in notices),
     )
 
 

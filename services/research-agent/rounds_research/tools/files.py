@@ -52,7 +52,9 @@ def file_tools(
         reviewed = (await evidence.review(call.workspace, arguments.content)).text
         flagged = reviewed.removeprefix(without_notes(arguments.content)).strip()
         structured = PurePosixPath(arguments.path).suffix.lower() in STRUCTURED
-        file = await shelf(call).stage(arguments.path, arguments.content if structured else reviewed)
+        file = await shelf(call).stage(
+            arguments.path, arguments.content if structured else reviewed
+        )
         saved = SavedFile(agent=call.agent.address.agent, path=file.path, version=file.version)
         result = file.model_dump(exclude={"digest"}) | ({"warning": flagged} if flagged else {})
         warnings = [f"In {file.path}: {flagged}"] if structured and flagged else []

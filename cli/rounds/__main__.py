@@ -1,0 +1,3 @@
+from rounds.main import app
+
+app(prog_name="rounds")

@@ -1,0 +1,136 @@
+"""`rounds ask` and `rounds add`. Each returns its exit code."""
+
+import asyncio
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import aclosing, suppress
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from rounds import screen
+from rounds.client import Client
+from rounds.stack import background
+from rounds_contracts import limits
+from rounds_contracts.agents import InWorkspace, readable_folder
+from rounds_contracts.base import COORDINATOR, Text
+from rounds_contracts.errors import Code, RoundsError
+from rounds_contracts.turns import SavedFile, Turn
+from rounds_shared.settings import Settings
+from rounds_shared.signals import pause
+from rounds_shared.tasks import Tasks
+
+# Progress is shown if the feed is there, but the answer never waits long for it.
+FEED_SECONDS = 2
+
+
+class _Input(InWorkspace):
+    question: Text = "-"
+
+
+def ask(
+    settings: Settings, workspace: str, question: str, files: Sequence[Path], reply_to: str | None
+) -> int:
+    _check(files, workspace=workspace, question=question)
+    url = background.gateway(settings)
+
+    async def run() -> int:
+        async with aclosing(Client(url, workspace)) as client:
+            if not await _add_all(client, files, screen.note):
+                return 1
+            where = partial(_location, settings, client, workspace)
+            show = partial(screen.outcome, workspace=workspace, where=where)
+            return await _converse(client, question, reply_to, show)
+
+    return asyncio.run(run())
+
+
+def add(settings: Settings, workspace: str, files: Sequence[Path]) -> int:
+    _check(files, workspace=workspace)
+    url = background.gateway(settings)
+
+    async def run() -> int:
+        async with aclosing(Client(url, workspace)) as client:
+            return 0 if await _add_all(client, files, screen.say) else 1
+
+    return asyncio.run(run())
+
+
+def _check(files: Sequence[Path], **given: str) -> None:
+    """Refuse bad input before anything is started or stored."""
+    try:
+        _Input(**given)
+    except ValidationError as error:
+        raise RoundsError.invalid(error.errors()) from None
+    for path in files:
+        if path.is_dir():
+            raise RoundsError(Code.INVALID_REQUEST, f"{path} is a folder: name the files in it.")
+        if path.stat().st_size > limits.UPLOAD_BYTES:
+            limit = f"{limits.UPLOAD_BYTES >> 20} MB"
+            raise RoundsError(Code.LIMIT_EXCEEDED, f"{path} is over the upload limit of {limit}.")
+
+
+async def _add_all(client: Client, files: Sequence[Path], tell: Callable[[str], None]) -> bool:
+    """One bad file does not hold up the others."""
+    all_read = True
+    for path in files:
+        try:
+            report = await client.add(path)
+        except RoundsError as error:
+            screen.error(str(error) if path.name in str(error) else f"{path}: {error}")
+            all_read = False
+            continue
+        tell(screen.imported(str(path), report))
+        if not report.added + report.duplicates:
+            screen.error(f"{path} has no record that could be read.")
+            all_read = False
+    return all_read
+
+
+async def _converse(
+    client: Client, question: str, reply_to: str | None, show: Callable[[Turn], str]
+) -> int:
+    turn_id = uuid.uuid4().hex
+    listening, ended = asyncio.Event(), asyncio.Event()
+
+    async def follow() -> None:
+        async for event in client.events(listening.set):
+            if event.turn == turn_id:
+                screen.progress(event)
+                if event.kind == "turn":
+                    ended.set()
+
+    async with aclosing(Tasks()) as tasks:
+        tasks.spawn(follow())
+        await pause(listening, FEED_SECONDS)
+        try:
+            await client.send(turn_id, question, reply_to)
+            turn = await client.finished(COORDINATOR, turn_id)
+            await pause(ended, FEED_SECONDS)
+            succeeded = [_present(turn, show)]
+            for late in turn.pending:
+                screen.note(f"Waiting for {late.agent}…")
+                succeeded.append(_present(await client.finished(late.agent, late.turn), show))
+        except asyncio.CancelledError:
+            with suppress(RoundsError):
+                await client.cancel(turn_id)
+                screen.note("Cancelled.")
+            raise
+    return 0 if all(succeeded) else 1
+
+
+def _present(turn: Turn, show: Callable[[Turn], str]) -> bool:
+    if turn.status in ("failed", "cancelled"):
+        screen.error(show(turn))
+        return False
+    screen.note("")
+    screen.say(show(turn))
+    return True
+
+
+def _location(settings: Settings, client: Client, workspace: str, file: SavedFile) -> str:
+    """A path if the file store is this machine's data folder, and otherwise a URL."""
+    path = settings.data / "files" / readable_folder(workspace, file.agent) / file.path
+    local = not settings.url and not settings.files_url and path.exists()
+    return str(path) if local else client.file_url(file.agent, file.path)

@@ -1,0 +1,110 @@
+"""The command line. Each command imports its own code, so that `--help` is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rounds_shared.settings import Settings
+
+app = typer.Typer(
+    help="Long-lived medical research agents. A research aid, not medical advice.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Workspace = Annotated[
+    str, typer.Option("--workspace", "-w", help="Each has its own agents and library.")
+]
+
+
+class Service(StrEnum):
+    GATEWAY = "tool-gateway"
+    INTERACTION = "interaction-agent"
+    RESEARCH = "research-agent"
+    NOTIFIER = "notifier"
+
+
+@app.command()
+def ask(
+    question: Annotated[list[str], typer.Argument(help="What to research, or a follow-up.")],
+    file: Annotated[
+        list[Path] | None,
+        typer.Option("--file", "-f", help="Add to the library first. Repeatable."),
+    ] = None,
+    reply_to: Annotated[str | None, typer.Option(help="The question that this answers.")] = None,
+    workspace: Workspace = "default",
+) -> None:
+    """Ask a question. Starts Rounds in the background if it is not running."""
+    with _settings() as settings:
+        from rounds import commands
+
+        raise typer.Exit(
+            commands.ask(settings, workspace, " ".join(question), file or [], reply_to)
+        )
+
+
+@app.command()
+def add(
+    files: Annotated[
+        list[Path], typer.Argument(help="RIS, MEDLINE, JSON Lines, Markdown or text.")
+    ],
+    workspace: Workspace = "default",
+) -> None:
+    """Add files to the library."""
+    with _settings() as settings:
+        from rounds import commands
+
+        raise typer.Exit(commands.add(settings, workspace, files))
+
+
+@app.command()
+def up(
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes a free one.")] = None,
+) -> None:
+    """Run NATS, Redis and all the services in the foreground."""
+    with _settings() as settings:
+        from rounds.stack import run
+
+        run.up(settings if port is None else settings.model_copy(update={"port": port}))
+
+
+@app.command()
+def down() -> None:
+    """Stop Rounds. Agents, reports and unfinished turns are kept."""
+    with _settings() as settings:
+        from rounds.stack import background
+
+        stopped = background.stop(settings.data)
+        typer.echo("Rounds has stopped." if stopped else "Rounds is not running.")
+
+
+@app.command()
+def serve(service: Service) -> None:
+    """Run one service, on the servers at ROUNDS_NATS_URL and ROUNDS_REDIS_URL."""
+    with _settings() as settings:
+        from rounds.stack import run
+
+        run.serve(settings, service.value)
+
+
+@contextmanager
+def _settings() -> Iterator["Settings"]:
+    """Loads the settings, and reports a failure within as one line."""
+    from rounds import screen
+    from rounds_contracts.errors import RoundsError
+    from rounds_shared.settings import SetupError, load_settings
+
+    try:
+        yield load_settings()
+    except (SetupError, RoundsError) as error:
+        screen.error(str(error))
+        raise typer.Exit(1) from None
+    except OSError as error:
+        screen.error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        raise typer.Exit(1) from None

@@ -1,0 +1,74 @@
+"""The other services, as the routes use them."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from rounds_contracts import limits, subjects
+from rounds_contracts.agents import AgentRef
+from rounds_contracts.base import COORDINATOR
+from rounds_contracts.errors import Code, RoundsError
+from rounds_contracts.subjects import AgentQueries, Query, Request, Result
+from rounds_contracts.turns import AwaitTurn, SendMessage, Turn
+from rounds_gateway.listeners import Listeners
+from rounds_shared.bus import REPLY_SECONDS, Bus
+from rounds_shared.filestore import FileStore
+
+# Long enough for a service to be restarted without a client's noticing.
+PATIENCE_SECONDS = 15
+
+
+def queries_of(agent: AgentRef) -> AgentQueries:
+    return subjects.COORDINATOR if agent.agent == COORDINATOR else subjects.SPECIALIST
+
+
+class Backend:
+    def __init__(self, bus: Bus, files: FileStore) -> None:
+        self.bus, self.files = bus, files
+        self.listeners = Listeners(bus)
+
+    async def ask(
+        self, query: Query[Request, Result], request: Request, seconds: float = REPLY_SECONDS
+    ) -> Result:
+        """`seconds` is how long the service may take over one reply."""
+        return await self.bus.insist(query, request, PATIENCE_SECONDS, seconds)
+
+    async def send(self, message: SendMessage, seconds: float) -> Turn:
+        """The message's turn, once it ends or `seconds` have passed."""
+        deadline = _now() + seconds
+        first = message.model_copy(update={"wait": min(seconds, limits.HOLD_SECONDS)})
+        return await self._follow(
+            message, await self.ask(queries_of(first).message, first), deadline
+        )
+
+    async def turn(self, wanted: AwaitTurn, seconds: float) -> Turn:
+        deadline = _now() + seconds
+        return await self._follow(wanted, await self.ask(queries_of(wanted).turn, wanted), deadline)
+
+    async def _follow(self, wanted: AwaitTurn, turn: Turn, deadline: float) -> Turn:
+        """The turn is stored, so an outage from here on only delays it."""
+        while turn.status == "working" and (left := deadline - _now()) > 0:
+            wait = min(left, limits.HOLD_SECONDS)
+            again = AwaitTurn(
+                workspace=wanted.workspace, agent=wanted.agent, id=wanted.id, wait=wait
+            )
+            try:
+                turn = await self.bus.insist(queries_of(again).turn, again, left)
+            except RoundsError as error:
+                if error.code != Code.UNAVAILABLE:
+                    raise
+        return turn
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
+
+
+async def _backend(connection: HTTPConnection) -> Backend:
+    backend: Backend = connection.app.state.backend
+    return backend
+
+
+UsesBackend = Annotated[Backend, Depends(_backend)]

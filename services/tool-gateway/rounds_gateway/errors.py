@@ -1,0 +1,97 @@
+"""Gives every failure one JSON shape, and refuses a body that is too large."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rounds_contracts import limits
+from rounds_contracts.base import Frozen
+from rounds_contracts.errors import Code, Problem, RoundsError
+
+STATUS = {
+    Code.INVALID_REQUEST: 400,
+    Code.NOT_FOUND: 404,
+    Code.AGENT_EXISTS: 409,
+    Code.ID_CONFLICT: 409,
+    Code.ALREADY_ANSWERED: 409,
+    Code.LIMIT_EXCEEDED: 413,
+    Code.UNSUPPORTED_FILE: 415,
+    Code.MAILBOX_FULL: 429,
+    Code.UNAVAILABLE: 503,
+    Code.STORAGE_FULL: 507,
+}
+
+
+class ErrorBody(Frozen):
+    error: Problem
+
+
+def handle_errors(app: FastAPI) -> None:
+    known = (RoundsError, RequestValidationError, ValidationError, HTTPException, ClientDisconnect)
+    for kind in (*known, Exception):
+        app.add_exception_handler(kind, _respond)
+    app.add_middleware(BodyLimit)
+
+
+async def _respond(_: Request, error: Exception) -> JSONResponse:
+    failure = _translated(error)
+    body = ErrorBody(error=failure.problem).model_dump(mode="json")
+    if isinstance(error, HTTPException):
+        return JSONResponse(body, error.status_code, error.headers)
+    status = STATUS.get(failure.code, 500)
+    return JSONResponse(body, status, {"Retry-After": "2"} if status in (429, 503) else None)
+
+
+def _translated(error: Exception) -> RoundsError:
+    match error:
+        case RoundsError():
+            return error
+        case RequestValidationError():
+            return _invalid(error)
+        case ValidationError():
+            return RoundsError.invalid(error.errors())
+        case HTTPException():
+            codes = {404: Code.NOT_FOUND, 413: Code.LIMIT_EXCEEDED}
+            return RoundsError(codes.get(error.status_code, Code.INVALID_REQUEST), error.detail)
+        case ClientDisconnect():
+            return RoundsError(Code.INVALID_REQUEST, "The request was cut off.")
+    return RoundsError(Code.INTERNAL, "tool-gateway failed; see its log.")
+
+
+def _invalid(error: RequestValidationError) -> RoundsError:
+    faults = error.errors()
+    if any(fault["type"] == "json_invalid" or fault["loc"] == ("body",) for fault in faults):
+        message = "The body must be a JSON object, sent with Content-Type: application/json."
+        return RoundsError(Code.INVALID_REQUEST, message)
+    return RoundsError.invalid({**fault, "loc": fault["loc"][1:]} for fault in faults)  # type: ignore[misc]
+
+
+class BodyLimit:
+    """By the declared length before anything is read, and by the real one while reading."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        upload = scope["path"].endswith("/library")
+        limit = limits.UPLOAD_BYTES if upload else limits.JSON_BODY_BYTES
+        declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+
+        async def limited() -> Message:
+            nonlocal received
+            if declared <= limit:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit:
+                    return message
+            # FastAPI turns any other exception from here into a parsing error.
+            what = "upload" if upload else "body"
+            hint = "" if upload else f" A message's limit is {limits.MESSAGE_CHARS:,} characters."
+            raise HTTPException(413, f"The {what} is over the limit of {limit >> 20} MB.{hint}")
+
+        await self._app(scope, limited, send)

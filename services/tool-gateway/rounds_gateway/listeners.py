@@ -1,0 +1,56 @@
+"""Passes live events, and word that a feed has grown, to this process's open event streams."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from rounds_contracts import subjects
+from rounds_contracts.events import Event, FeedGrew, LiveEvent
+from rounds_shared.bus import Bus
+
+# A client that reads too slowly loses live events, and none of the feed.
+MOST_LIVE = 1000
+
+
+@dataclass(eq=False)
+class Listener:
+    live: deque[Event] = field(default_factory=lambda: deque(maxlen=MOST_LIVE))
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+    behind: bool = True
+
+
+class Listeners:
+    def __init__(self, bus: Bus) -> None:
+        self._by_workspace: dict[str, set[Listener]] = {}
+        self.closing = False
+        bus.listen(subjects.LIVE, self._pass_on, every_replica=True)
+        bus.listen(subjects.FEED_GREW, self._pass_on, every_replica=True)
+
+    @contextmanager
+    def listen(self, workspace: str) -> Iterator[Listener]:
+        listener = Listener()
+        listeners = self._by_workspace.setdefault(workspace, set())
+        listeners.add(listener)
+        try:
+            yield listener
+        finally:
+            listeners.remove(listener)
+            if not listeners:
+                del self._by_workspace[workspace]
+
+    def close(self) -> None:
+        """End the streams, so that their clients resume at another replica."""
+        self.closing = True
+        for listeners in self._by_workspace.values():
+            for listener in listeners:
+                listener.woken.set()
+
+    async def _pass_on(self, news: LiveEvent | FeedGrew) -> None:
+        for listener in self._by_workspace.get(news.workspace, ()):
+            if isinstance(news, LiveEvent):
+                listener.live.append(news.event)
+            else:
+                listener.behind = True
+            listener.woken.set()

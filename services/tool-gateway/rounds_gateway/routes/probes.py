@@ -1,0 +1,28 @@
+"""Whether this gateway is alive, and whether the services behind it are."""
+
+import asyncio
+
+from fastapi import APIRouter
+
+from rounds_contracts import subjects
+from rounds_contracts.errors import Code, RoundsError
+from rounds_gateway.backend import UsesBackend
+
+router = APIRouter(tags=["Probes"])
+
+PING_SECONDS = 2
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok", "service": subjects.GATEWAY}
+
+
+@router.get("/ready")
+async def ready(backend: UsesBackend) -> dict[str, str]:
+    """503 unless every service answers and reaches Redis."""
+    pings = (backend.bus.ask(p, subjects.Nothing(), PING_SECONDS) for p in subjects.PING.values())
+    replies = zip(subjects.PING, await asyncio.gather(*pings, return_exceptions=True), strict=True)
+    if silent := [name for name, reply in replies if isinstance(reply, Exception)]:
+        raise RoundsError(Code.UNAVAILABLE, f"Not answering: {', '.join(silent)}.")
+    return {"status": "ready"}

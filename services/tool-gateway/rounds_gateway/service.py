@@ -1,0 +1,80 @@
+"""Puts tool-gateway together."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, aclosing, asynccontextmanager, nullcontext
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+
+from rounds_contracts import subjects
+from rounds_gateway.backend import Backend
+from rounds_gateway.errors import ErrorBody, handle_errors
+from rounds_gateway.routes import agents, events, library, probes, turns
+from rounds_shared.connections import make_bus
+from rounds_shared.filestore import FileStore
+from rounds_shared.http import local_url
+from rounds_shared.settings import Settings, SetupError
+from rounds_shared.tasks import Tasks
+
+SWEEP_SECONDS = 3600
+
+
+def make_app(backend: Backend) -> FastAPI:
+    errors = {"model": ErrorBody, "description": "Refused"}
+    app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
+    app.state.backend = backend
+    for routes in (turns, agents, library, events, probes):
+        app.include_router(routes.router)
+    handle_errors(app)
+    return app
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[str]:
+    """Gives the URL at which this machine reaches it."""
+    files = FileStore(settings)
+    backend = Backend(make_bus(settings, subjects.GATEWAY, files), files)
+    config = uvicorn.Config(
+        make_app(backend),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        # A URL can hold a user's search.
+        access_log=False,
+        timeout_graceful_shutdown=1,
+    )
+    server = _Server(config)
+    with _listen(settings) as listener:
+        async with backend.bus.connected(), aclosing(Tasks()) as chores:
+            chores.repeat(files.sweep_parcels, SWEEP_SECONDS)
+            serving = asyncio.create_task(server.serve([listener]))
+            try:
+                yield local_url(settings.host, listener.getsockname()[1])
+            finally:
+                backend.listeners.close()
+                while not (server.started or serving.done()):  # noqa: ASYNC110
+                    await asyncio.sleep(0)
+                server.should_exit = True
+                await serving
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """The process may run other services too, so signals are the command's business."""
+        return nullcontext()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        where = f"{settings.host}:{settings.port}"
+        message = f"Cannot listen on {where} (ROUNDS_HOST, ROUNDS_PORT): {error.strerror}"
+        raise SetupError(message) from error
+    # Connections inherit this. Without it, a reply's body waits for its headers' acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
