@@ -68,7 +68,8 @@ def _invalid(error: RequestValidationError) -> RoundsError:
     if any(fault["type"] == "json_invalid" or fault["loc"] == ("body",) for fault in faults):
         message = "The body must be a JSON object, sent with Content-Type: application/json."
         return RoundsError(Code.INVALID_REQUEST, message)
-    return RoundsError.invalid({**fault, "loc": fault["loc"][1:]} for fault in faults)  # type: ignore[misc]
+    # A location starts with the part of the request: "body", "query" and so on.
+    return RoundsError.invalid(fault | {"loc": fault["loc"][1:]} for fault in faults)
 
 
 class BodyLimit:

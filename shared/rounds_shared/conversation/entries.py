@@ -75,20 +75,20 @@ def dump(entry: Entry) -> str:
 
 
 def as_message(position: int, entry: Entry) -> HistoryMessage:
-    is_result = isinstance(entry, ToolEntry)
+    result = entry if isinstance(entry, ToolEntry) else None
     return HistoryMessage(
         seq=position + 1,
         role=entry.role,
         content=entry.content,
         turn=entry.turn,
         tool_calls=entry.tool_calls or None if isinstance(entry, AssistantEntry) else None,
-        tool_call_id=entry.tool_call_id if is_result else None,
-        is_error=entry.is_error if is_result else None,
+        tool_call_id=result.tool_call_id if result else None,
+        is_error=result.is_error if result else None,
     )
 
 
 def open_calls(turn: Sequence[Entry]) -> tuple[int, list[tuple[int, ToolCall]]]:
-    """The offset of the turn's last reply, and its calls that lack a result, each with its index."""
+    """The offset of the turn's last reply, and its unanswered calls with their indexes."""
     answered = set()
     for offset in reversed(range(len(turn))):
         entry = turn[offset]

@@ -23,7 +23,8 @@ from rounds_shared.settings import Settings
 LONGEST_REPLY_SECONDS = 3600
 REFUSAL = "The model declined to answer."
 _OVERFLOW = re.compile(
-    r"prompt is too long|context[_ ](length|size|window)|maximum context|request_too_large", re.IGNORECASE
+    r"prompt is too long|context[_ ](length|size|window)|maximum context|request_too_large",
+    re.IGNORECASE,
 )
 
 

@@ -12,7 +12,8 @@ SHORTEST, LONGEST = 30, 700
 
 _LABEL = re.compile(
     r"(?:^|(?<=[.!?)] ))"
-    r"(?:([A-Z][A-Z ,'&/-]{4,50}|[A-Z][a-z]+(?: [A-Za-z]+){0,3}):|(Conclusions?|Results)(?= [A-Z]))\s+"
+    r"(?:([A-Z][A-Z ,'&/-]{4,50}|[A-Z][a-z]+(?: [A-Za-z]+){0,3}):"
+    r"|(Conclusions?|Results)(?= [A-Z]))\s+"
 )
 _BOUNDARY = re.compile(
     r"(?<=[.!?])(?<!\bvs\.)(?<!\bal\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bFig\.)(?<!\bDr\.)"

@@ -59,7 +59,7 @@ def read_file(content: bytes, filename: str) -> Iterator[Item]:
 
 
 def _reader(head: str, filename: str) -> Reader:
-    matches = ((re.search(mark, head, re.IGNORECASE | re.MULTILINE), kind) for mark, kind in _MARKS.items())
+    matches = ((re.search(f"(?im){mark}", head), kind) for mark, kind in _MARKS.items())
     shown = [(match.start(), kind) for match, kind in matches if match]
     reader = min(shown, key=lambda found: found[0])[1] if shown else read_note
     if isinstance(reader, str):
