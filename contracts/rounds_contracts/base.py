@@ -44,10 +44,11 @@ def _usable_name(name: str) -> str:
     made = agent_id(name)
     if not re.search(r"[a-z0-9]", made):
         raise ValueError("needs at least one letter a-z or digit")
+    # Not the name's own length: a capital's lower case can be two characters.
     if len(made) > 100:
         raise ValueError("is longer than 100 characters")
     return name
 
 
-AgentName = Annotated[str, AfterValidator(_usable_name)]
+AgentName = Annotated[str, StringConstraints(min_length=1), AfterValidator(_usable_name)]
 Description = Annotated[str, StringConstraints(max_length=2_000)]

@@ -4,11 +4,13 @@ import re
 
 _IDENTIFIER = re.compile(
     r"""
+    (?=[pnd1]) (?:  # Skips most places in a long text at a fifth of the cost.
     (?:\bPMIDs?[:\s]{0,3}|pubmed\.ncbi\.nlm\.nih\.gov/)
         (?P<pmids>\d{1,12}(?:[,;]\s?\d{5,12}\b)*)
     | \b(?P<plain>NCT\d{8}|PMC\d{1,12})\b
     | \bDOC:(?P<doc>[\w-]{1,64})
     | (?:\b(?P<doi>10\.\d{4,9}/(?:[^\s\[\]"<>]|<[^\s<>/]{1,40}>){1,200}))
+    )
     """,
     re.VERBOSE | re.IGNORECASE,
 )

@@ -11,7 +11,7 @@ ASYNC = {"Prefer": "respond-async"}
 async def eventually(check, seconds=30):
     """The first true value of an async function."""
     async with asyncio.timeout(seconds):
-        while not (value := await check()):  # noqa: ASYNC110
+        while not (value := await check()):
             await asyncio.sleep(0.03)
     return value
 

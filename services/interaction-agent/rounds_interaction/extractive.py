@@ -4,8 +4,9 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from rounds_contracts.agents import Agents, AgentSummary
 from rounds_contracts.base import COORDINATOR
@@ -17,6 +18,7 @@ from rounds_shared.models.topics import Topic, topic_of
 from rounds_shared.words import stems
 
 NAME_WORDS = 5
+RECENT = 10
 DELEGATE = "message_to_research_agent"
 INTRODUCTION = (
     "Rounds is in extractive mode, with no language model. Name a subject, as in "
@@ -27,7 +29,7 @@ _SMALL_TALK = re.compile(r"\W*(hello|hi|hey|thanks?|ok|okay|help)\b", re.IGNOREC
 
 
 @dataclass(frozen=True)
-class LastAsked:
+class Asked:
     agent: str
     answer: str
 
@@ -55,23 +57,25 @@ def _find_agent(context: Context, request: str, topic: Topic) -> AssistantEntry:
     if not listings:
         return call("list_agents")
     agents = Agents.model_validate_json(listings[0].content).agents
-    if agent := choose(topic, agents, _last_asked(context)):
+    if agent := choose(topic, agents, list(islice(_recently_asked(context), RECENT))):
         return call(DELEGATE, agent_id=agent, message=request)
     if not topic.subject:
         return say(INTRODUCTION)
     return call("create_agent", name=_name(topic, agents), description=" ".join(topic.subject))
 
 
-def choose(topic: Topic, agents: Sequence[AgentSummary], last: LastAsked | None) -> str | None:
-    """The agent that keeps this topic, or the last one asked if this is a follow-up."""
-    last_id = last.agent if last else None
-    fits = {agent.id: (_fit(topic, agent), agent.id == last_id) for agent in agents}
+def choose(topic: Topic, agents: Sequence[AgentSummary], recent: Sequence[Asked]) -> str | None:
+    """The agent that keeps this topic, or the one whose answer this follows up."""
+    last = recent[0].agent if recent else None
+    fits = {agent.id: (_fit(topic, agent), agent.id == last) for agent in agents}
     best = max(fits, key=fits.__getitem__, default=None)
     if best and fits[best][0]:
         return best
-    if last and last.agent in fits and not topic.announced:
-        follows = topic.refers_back or topic.stems <= stems(last.answer)
-        return last.agent if follows else None
+    if topic.announced and topic.subject:
+        return None
+    for asked in recent:
+        if asked.agent in fits and (topic.refers_back or topic.stems <= stems(asked.answer)):
+            return asked.agent
     return agents[-1].id if agents and not topic.subject else None
 
 
@@ -101,15 +105,15 @@ def _name(topic: Topic, agents: Sequence[AgentSummary]) -> str:
     return f"{name or 'topic'}_{suffix}"
 
 
-def _last_asked(context: Context) -> LastAsked | None:
+def _recently_asked(context: Context) -> Iterator[Asked]:
+    """Newest first."""
     answer = ""
     for seen in reversed(context.view):
         if isinstance(seen.entry, AssistantEntry):
             for made in seen.entry.tool_calls:
                 if made.id == f"{DELEGATE}_0":
-                    return LastAsked(json.loads(made.function.arguments)["agent_id"], answer)
+                    yield Asked(json.loads(made.function.arguments)["agent_id"], answer)
             answer = seen.entry.content
-    return None
 
 
 def _new_relays(context: Context) -> list[str]:

@@ -73,7 +73,8 @@ class Evidence:
 
     async def review(self, workspace: str, text: str) -> Reviewed:
         text = review.without_notes(text)
-        return review.review(text, await self.find(workspace, find_ids(text)))
+        ids = find_ids(text)
+        return review.review(text, ids, await self.find(workspace, ids))
 
     def _chosen(self, asked: Sequence[str] | None) -> list[str]:
         names = list(dict.fromkeys(name.strip().lower() for name in asked or self._enabled))

@@ -13,7 +13,7 @@ ASPECTS = {
     "treatment": (
         "treat treatment therapy therapeutic drug medication management manage cure efficacy "
         "effective effectiveness intervention",
-        "treatment therapy trial efficacy placebo dose",
+        "treatment therapy trial efficacy treated",
     ),
     "safety": (
         "safe safety adverse side-effect harm toxicity tolerability complication",

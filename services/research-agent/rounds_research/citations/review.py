@@ -1,7 +1,7 @@
 """Flags the citations in a text that are unknown or retracted. No I/O."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rounds_contracts.citations import find_ids
 from rounds_contracts.records import Record, Reviewed
@@ -19,8 +19,7 @@ def without_notes(text: str) -> str:
     return _NOTE.sub("", text)
 
 
-def notes(text: str, known: Mapping[str, Record]) -> list[str]:
-    ids = find_ids(text)
+def _notes(text: str, ids: Sequence[str], known: Mapping[str, Record]) -> list[str]:
     unknown = [name for name in ids if name not in known]
     if unknown:
         # A quoted sentence may name, say, its trial's number. That is no citation of the trial.
@@ -32,10 +31,10 @@ def notes(text: str, known: Mapping[str, Record]) -> list[str]:
     return [f"{note}{', '.join(names)}." for note, names in flagged if names]
 
 
-def review(text: str, known: Mapping[str, Record]) -> Reviewed:
-    """`known` holds those of the text's ids that the workspace has."""
-    cited = {known[name].id: known[name] for name in find_ids(text) if name in known}
+def review(text: str, ids: Sequence[str], known: Mapping[str, Record]) -> Reviewed:
+    """`ids` are the text's, and `known` holds those that the workspace has."""
+    cited = {known[name].id: known[name] for name in ids if name in known}
     return Reviewed(
-        text="\n\n".join([text, *notes(text, known)]),
+        text="\n\n".join([text, *_notes(text, ids, known)]),
         sources=[reference(record) for record in cited.values()],
     )

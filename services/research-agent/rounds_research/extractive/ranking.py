@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rounds_contracts.records import Record
@@ -14,7 +14,12 @@ from rounds_shared.words import stems
 STANDS_ALONE_WORDS = 3
 # Of a longer subject, a record must have this share.
 ENOUGH = 0.6
+COMPOUND_CHARS = 7
 
+# Newer work gains up to one point, fading over this many years.
+RECENT_YEARS = 25
+
+_PEOPLE = r"\b(patients|participants|people|children|adults|boys|girls|men|women)\b"
 ANIMAL = "animal or laboratory study"
 # The first pattern that the title or publication types show, with the weight of such evidence.
 _DESIGNS = (
@@ -29,7 +34,7 @@ _DESIGNS = (
     ("randomised trial", r"(?<!non-)\brandomi[sz]ed|placebo-controlled", 1.4),
     ("clinical trial", r"\btrial\b|\bphase (\d|i)|open-label", 0.8),
     ("case report", r"case report", -0.5),
-    ("review", r"\breview\b", 0.3),
+    ("review", r"\breview\b", 0),
 )
 
 
@@ -59,6 +64,9 @@ class Need:
 
 def need_of(request: str, agent_topic: str) -> Need:
     asked, background = topic_of(request), topic_of(agent_topic)
+    if background.acronym in asked.stems:
+        rest = tuple(word for word in asked.subject if word.lower() != background.acronym)
+        return Need(replace(asked, subject=rest), background)
     alone = asked.announced or (len(asked.subject) >= STANDS_ALONE_WORDS and not asked.refers_back)
     if asked.subject and (alone or background.stems <= asked.stems):
         return Need(asked, None)
@@ -72,6 +80,9 @@ def design_of(record: Record) -> tuple[str, float]:
     for name, pattern, weight in _DESIGNS:
         if re.search(pattern, shown):
             return name, weight
+    abstract = record.abstract.lower()
+    if re.search(_DESIGNS[0][1], abstract) and not re.search(_PEOPLE, abstract):
+        return ANIMAL, _DESIGNS[0][2]
     return "", 0
 
 
@@ -83,12 +94,20 @@ class _Read:
 
 
 def _read(record: Record, need: Need) -> _Read:
-    def with_acronyms(found: set[str]) -> set[str]:
-        topics = filter(None, (need.asked, need.background))
-        return found.union(*(topic.stems for topic in topics if topic.acronym in found))
+    title = _mentioned(record.title, need)
+    return _Read(record, title, title | _mentioned(record.abstract, need))
 
-    title = with_acronyms(stems(record.title))
-    return _Read(record, title, title | with_acronyms(stems(record.abstract)))
+
+def _mentioned(text: str, need: Need) -> set[str]:
+    """The text's stems, and the wanted ones that it abbreviates or has in a longer word."""
+    found = stems(text)
+    for topic in filter(None, (need.asked, need.background)):
+        if topic.acronym in found:
+            found |= topic.stems
+    # Corticosteroids are steroids, and nonsteroidal drugs are not.
+    longer = [word for word in found if not word.startswith(("non", "un", "anti"))]
+    long_words = (word for word in need.asked.stems if len(word) >= COMPOUND_CHARS)
+    return found | {word for word in long_words if any(w.endswith(word) for w in longer)}
 
 
 def by_promise(records: Sequence[Record], need: Need) -> list[Record]:
@@ -128,6 +147,7 @@ def _share(wanted: set[str], found: set[str]) -> float:
 
 def _ranked(reads: list[_Read], need: Need) -> list[_Read]:
     aspect = stems(" ".join(need.aspect_words))
+    newest = max((read.record.year or 0 for read in reads), default=0)
     # A word that few of the records have says more about those that do.
     rarity = {
         word: 1 + math.log((1 + len(reads)) / (1 + sum(word in read.text for read in reads)))
@@ -139,7 +159,8 @@ def _ranked(reads: list[_Read], need: Need) -> list[_Read]:
 
     def score(read: _Read) -> float:
         subject = 6 * covered(read.text) + 3 * covered(read.title)
-        side = min(len(aspect & read.text), 4) / 2 + bool(aspect & read.title)
-        return subject + side + design_of(read.record)[1]
+        side = min(len(aspect & read.text), 3) / 2 + bool(aspect & read.title) / 2
+        recent = max(0, 1 - (newest - (read.record.year or 0)) / RECENT_YEARS)
+        return subject + side + recent + design_of(read.record)[1]
 
-    return sorted(reads, key=lambda read: (-score(read), -(read.record.year or 0)))
+    return sorted(reads, key=score, reverse=True)

@@ -10,7 +10,7 @@ from rounds_research.extractive.ranking import ANIMAL, design_of
 from rounds_research.extractive.sentences import Sentence
 
 PATH = "reports/findings.md"
-ANSWER_SOURCES = 6
+ANSWER_SOURCES = 7
 WHAT_THIS_IS = (
     "Extractive mode, with no language model: sentences quoted word for word from the sources "
     "that match best. They are not weighed against each other, and are not medical advice."

@@ -6,33 +6,36 @@ from dataclasses import dataclass
 
 from rounds_contracts.records import Record
 from rounds_research.extractive.ranking import Need
-from rounds_shared.words import stems
+from rounds_shared.words import is_stop_word, stems, words
 
 SHORTEST, LONGEST = 30, 700
 
 _LABEL = re.compile(
     r"(?:^|(?<=[.!?)] ))"
     r"(?:([A-Z][A-Z ,'&/-]{4,50}|[A-Z][a-z]+(?: [A-Za-z]+){0,3}):"
-    r"|(Conclusions?|Results)(?= [A-Z]))\s+"
+    r"|(Background|Objectives?|Methods|Results|Conclusions?)(?= [A-Z]))\s+"
 )
+# Quoted apart from the sentence before, such a one could mislead or make no sense.
+_LEANS_BACK = re.compile(r"(However|But|Yet|Nevertheless|Nonetheless|(In|By) contrast|It|They)\b")
 _BOUNDARY = re.compile(
     r"(?<=[.!?])(?<!\bvs\.)(?<!\bal\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bFig\.)(?<!\bDr\.)"
     r"(?<!\bSt\.)(?<!\bNo\.)(?<!\bU\.S\.)(?<!\bapprox\.)\s+(?=[A-Z\"\u201c])"
 )
 _SECTIONS = (
     (r"regist|funding|classification|copyright|keyword", -10),
-    (r"conclu|interpretation|discussion|implication", 3),
+    (r"conclu|interpretation|discussion|implication", 4),
     (r"result|finding", 1.5),
     (r"background|objective|aim|purpose|intro|importance|method|design|setting|outcome|search", -3),
 )
 _FINDING = re.compile(
     r"\b(significant|improv|reduc|increas|decreas|slow|associated|effective|benefit|tolerated|"
-    r"show|demonstrat|suggest|conclu|no difference|did not)",
+    r"show|demonstrat|suggest|conclu|no difference|did not|failed)",
     re.IGNORECASE,
 )
 _NO_FINDING = re.compile(
     r"\b(we (aimed|sought|review)|(is|are) (needed|required|warranted)|further (stud|research)|"
-    r"this review|to (evaluate|assess|determine|investigate))|©",
+    r"this review|(was|were) (performed|conducted)|(section|article) (discusses|highlights)|"
+    r"to (evaluate|assess|determine|investigate))|©",
     re.IGNORECASE,
 )
 
@@ -52,9 +55,19 @@ def sentences(text: str) -> Iterator[Sentence]:
         parts = [(section, first)]
         parts += [(a or b, t) for a, b, t in zip(rest[::3], rest[1::3], rest[2::3], strict=True)]
         for section, part in parts:
-            for sentence in filter(None, _BOUNDARY.split(part.strip())):
+            for sentence in _statements(part):
                 yield Sentence(place, section.lower(), sentence)
                 place += 1
+
+
+def _statements(section: str) -> list[str]:
+    groups: list[list[str]] = []
+    for sentence in filter(None, _BOUNDARY.split(section.strip())):
+        if groups and _LEANS_BACK.match(sentence):
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+    return [" ".join(group) for group in groups]
 
 
 def _paragraphs(text: str) -> Iterator[str]:
@@ -68,7 +81,10 @@ def best_sentences(record: Record, need: Need, count: int) -> list[Sentence]:
     """Best first."""
     usable = [s for s in sentences(record.abstract) if SHORTEST <= len(s.text) <= LONGEST]
     asked = need.asked.stems - (need.background.stems if need.background else set())
-    aspect, title = stems(" ".join(need.aspect_words)), stems(record.title)
+    aspect = stems(" ".join(need.aspect_words))
+    # A sentence that names what the paper is about, such as its drug, can stand on its own.
+    title = stems(" ".join(word for word in words(record.title) if not is_stop_word(word)))
+    title -= aspect | stems(" ".join(need.words))
 
     def score(sentence: Sentence) -> float:
         found = stems(sentence.text)
@@ -77,8 +93,8 @@ def best_sentences(record: Record, need: Need, count: int) -> list[Sentence]:
             # With no labels to go by, the findings are usually near the end.
             (2 * sentence.place / (usable[-1].place or 1) if section is None else section)
             + 3 * len(asked & found) / (len(asked) or 1)
-            + min(len(aspect & found), 2)
-            + 3 * len(title & found) / (len(title) or 1)
+            + 1.5 * bool(aspect & found)
+            + 0.5 * min(len(title & found), 4)
             + 1.5 * bool(_FINDING.search(sentence.text))
             - 3 * bool(_NO_FINDING.search(sentence.text))
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from rounds_contracts import limits
 from rounds_contracts.errors import Code, RoundsError
@@ -17,7 +17,8 @@ from rounds_research.library.tagged import read_medline, read_ris
 Reader = Callable[[str], Iterator[Item]]
 
 HEAD_CHARS = 4000
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Tried in this order unless a byte-order mark decides. Statistical detectors can misread UTF-8.
+ENCODINGS = ["utf-8", "windows-1252"]
 
 _SIGNATURES = {
     b"%PDF": "a PDF",
@@ -48,9 +49,9 @@ def read_file(content: bytes, filename: str) -> Iterator[Item]:
     for signature, kind in _SIGNATURES.items():
         if content.startswith(signature):
             raise _refusal(filename, f"is {kind}")
-    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
-    text = "\0" if decoded is None else str(decoded)
-    if re.search(r"[\x00-\x08]", text[:HEAD_CHARS]):
+    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters or re.search(r"[\x00-\x08]", text[:HEAD_CHARS]):
         raise _refusal(filename, "is not text in UTF-8, UTF-16 or Windows-1252")
     if not (start := re.search(r"[^\s\ufeff]", text)):
         raise _refusal(filename, "is empty")

@@ -3,7 +3,7 @@
 import asyncio
 import uuid
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from rounds_contracts import agents, subjects
@@ -34,7 +34,7 @@ async def create_agent(
     return await backend.ask(subjects.CREATE_AGENT, request)
 
 
-@router.delete(AGENT, status_code=204)
+@router.delete(AGENT, status_code=204, response_class=Response)
 async def delete_agent(agent: Specialist, backend: UsesBackend) -> None:
     """Removes its history, questions and files for good."""
     await backend.ask(subjects.DELETE_AGENT, agent)

@@ -1,0 +1,43 @@
+import asyncio
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.stack import as_environment
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+
+class Command:
+    """The installed `rounds`, with a data folder of its own."""
+
+    def __init__(self, settings):
+        self.settings, self.data = settings, settings["data"]
+
+    async def start(self, *arguments, environment=None):
+        return await asyncio.create_subprocess_exec(
+            *[sys.executable, "-m", "rounds", *map(str, arguments)],
+            env=os.environ | as_environment(self.settings) | (environment or {}),
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+        )
+
+    async def __call__(self, *arguments, code=0, environment=None):
+        process = await self.start(*arguments, environment=environment)
+        out, err = await process.communicate()
+        assert process.returncode == code, err.decode()
+        return Finished(process.returncode, out.decode(), err.decode())
+
+
+@pytest.fixture
+async def rounds(tmp_path, pubmed):
+    command = Command({"data": tmp_path / "my data", "port": "0", "pubmed_url": pubmed.url})
+    yield command
+    await command("down")

@@ -1,0 +1,171 @@
+"""The library's file readers."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rounds_contracts import limits
+from rounds_contracts.errors import RoundsError
+from rounds_contracts.records import Record, Skipped
+from rounds_research.library.formats import read_file
+from tests.support.public_data import indexed
+
+TITLE = "Sjögren\u2019s syndrome at 5 µg: a naïve café study"
+RIS = f"""TY  - JOUR
+TI  - {TITLE}
+AU  - Müller, A.
+PY  - 2019/03/01/
+AB  - The first line
+of - the abstract.
+DO  - https://doi.org/10.1000/A%28b%29
+ER  -
+"""
+MEDLINE = f"""PMID- 123
+TI  - {TITLE}
+AB  - The first line
+      of - the abstract.
+AU  - Müller A
+DP  - 2019 Mar
+AID - 10.1000/A(b) [doi]
+"""
+JSONL = json.dumps(
+    {
+        "Title": TITLE,
+        "abstract": "The first line of - the abstract.",
+        "year": 2019,
+        "doi": "doi:10.1000/A(b)",
+        "pmid": float("nan"),
+    },
+    ensure_ascii=False,
+)
+NOTE = f"# {TITLE}\n\nSome text.\n"
+SAVED_AS = {
+    "UTF-8 with a mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "Windows-1252 and CRLF": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "blank lines around": lambda text: f"\n\n{text}\n\n".encode(),
+}
+
+
+def read(content, filename=""):
+    return list(read_file(content.encode() if isinstance(content, str) else content, filename))
+
+
+@pytest.mark.parametrize("text", [RIS, MEDLINE, JSONL], ids=["RIS", "MEDLINE", "JSONL"])
+def test_each_format_fills_the_same_fields_even_under_a_heading(text):
+    [record] = read(text, "named wrongly.txt")
+    assert (record.title, record.year, record.doi) == (TITLE, 2019, "10.1000/A(b)")
+    assert record.abstract == "The first line of - the abstract."
+    assert record in read(f"My search, March\n\n{text}")
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+@pytest.mark.parametrize(
+    "text", [RIS, MEDLINE, JSONL, NOTE], ids=["RIS", "MEDLINE", "JSONL", "note"]
+)
+def test_how_a_file_was_saved_makes_no_difference(text, save):
+    assert read(save(text)) == read(text)
+
+
+def test_ris_as_databases_really_write_it():
+    text = (
+        "1.\nTY  - JOUR\nT1  - One\nN2  - Text\nY1  - 2001//\nAN  - WOS:000123\nER  -\n"
+        "Link to the record\nNL  - stray\n"
+        "\ufeffty  - JOUR\nti  - Two\nDB  - PubMed\nAN  - 22\n"
+        "TY  - JOUR\nAU  - Nobody\nER  - \n"
+        "TY - JOUR\nTI - RETRACTED: Three\nDB - Embase\nAN - 999\nC5 - 33\nER -\n"
+        "TY  - JOUR\nTI  - Cut o"
+    )
+    one, two, untitled, three, cut = read(text)
+    assert (one.title, one.abstract, one.year, one.pmid) == ("One", "Text", 2001, None)
+    assert (two.id, three.id, three.retracted) == ("PMID:22", "PMID:33", True)
+    assert untitled == Skipped(where="line 14", reason="it has no title and no abstract")
+    assert (cut.where, "cut off" in cut.reason) == ("line 23", True)
+
+
+def test_a_broken_medline_record_does_not_spoil_its_neighbours():
+    text = "PMID- 1\nTI  - One\nRIN - J. PMID: 9\n\nTI  - Lost its id\n\n"
+    text += "PMID- 3\n\nPMID- 4\nTI  - Four"
+    one, lost, untitled, four = read(text)
+    assert (one.title, one.retracted, one.notices[0].pmid, four.id) == ("One", True, "9", "PMID:4")
+    assert (lost.where, untitled.where) == ("line 5", "line 7")
+
+
+def test_json_lines_that_are_broken_are_named():
+    good, *skipped = read('{"title":"A"}\n{"title":\n{"title":"B","pmid":"x"}\n{"title":["C"]}')
+    assert good.title == "A"
+    assert [s.reason for s in skipped] == [
+        "it is not valid JSON",
+        "its pmid is not a number",
+        "title: Input should be a valid string",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("---\ntitle: 'From the front'\n---\nText", "From the front"),
+        ("Title, subtitle and more prose\nText", "Title, subtitle and more prose"),
+        ("# On RIS\n```\nTY  - JOUR\n```", "On RIS"),
+    ],
+)
+def test_a_note_is_kept_whole(text, title):
+    [note] = read(text, "note.md")
+    assert (note.title, note.abstract) == (title, text)
+
+
+@pytest.mark.parametrize(
+    ("content", "filename", "cause"),
+    [
+        ("%0 Journal Article\n%T A title", "a.ris", "EndNote"),
+        ("@article{key,\n title={A}}", "a.txt", "BibTeX"),
+        ("FN Clarivate\nVR 1.0\nPT J\nAU Someone", "a.txt", "Web of Science"),
+        ('"Title";"Year"\n"A";2020', "a.txt", "a table"),
+        ('[{"title": "A"}]', "a.json", "not one record on each line"),
+        ("<?xml version='1.0'?><a/>", "a.txt", "XML"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a.txt", "not text"),
+        (b"PK\x03\x04", "a.docx", "Office"),
+        ("Just some prose.", "a.RIS", "holds no records"),
+        ("\ufeff \n", "a.md", "is empty"),
+    ],
+)
+def test_another_kind_of_file_is_refused_by_name(content, filename, cause):
+    with pytest.raises(RoundsError, match=f"^{filename} .*{cause}"):
+        read(content, filename)
+
+
+def test_a_record_over_the_limit_is_skipped():
+    [skipped] = read("Long\n" + "x " * limits.RECORD_CHARS)
+    assert "2,000,000 characters" in skipped.reason
+
+
+LINES = st.sampled_from([*RIS.splitlines(), *MEDLINE.splitlines(), JSONL, "{", "ER  -"])
+
+
+@given(st.binary() | st.lists(LINES | st.text(max_size=9)).map(lambda x: "\n".join(x).encode()))
+def test_any_bytes_give_records_or_a_refusal(content):
+    with suppress(RoundsError):
+        for item in read(content):
+            assert (
+                isinstance(item, Skipped) or Record.model_validate_json(item.model_dump_json()).id
+            )
+
+
+@given(st.lists(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), min_size=1))
+def test_every_title_written_as_ris_is_read_back(titles):
+    text = "".join(f"TY  - JOUR\nTI  - {title}\nER  - \n" for title in titles)
+    assert [record.title for record in read(text)] == titles
+
+
+@pytest.mark.parametrize(("path", "expected"), indexed("exports"))
+def test_real_exports(path, expected):
+    if path.suffix == ".csv":
+        with pytest.raises(RoundsError, match="a table"):
+            read(path.read_bytes())
+        return
+    titles = [" ".join(record.title.split()) for record in read(path.read_bytes())]
+    assert titles == [" ".join(title.split()) for title in expected["titles"]]
