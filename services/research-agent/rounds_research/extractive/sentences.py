@@ -82,6 +82,8 @@ def best_sentences(record: Record, need: Need, count: int) -> list[Sentence]:
     usable = [s for s in sentences(record.abstract) if SHORTEST <= len(s.text) <= LONGEST]
     asked = need.asked.stems - (need.background.stems if need.background else set())
     aspect = stems(" ".join(need.aspect_words))
+    # A treatment paper's conclusion is about treatment whatever its words; not so for safety.
+    aspect_weight = 1.5 if "treatment" in need.aspect_words else 5
     # A sentence that names what the paper is about, such as its drug, can stand on its own.
     title = stems(" ".join(word for word in words(record.title) if not is_stop_word(word)))
     title -= aspect | stems(" ".join(need.words))
@@ -92,8 +94,8 @@ def best_sentences(record: Record, need: Need, count: int) -> list[Sentence]:
         return (
             # With no labels to go by, the findings are usually near the end.
             (2 * sentence.place / (usable[-1].place or 1) if section is None else section)
-            + 3 * len(asked & found) / (len(asked) or 1)
-            + 1.5 * bool(aspect & found)
+            + 5 * len(asked & found) / (len(asked) or 1)
+            + aspect_weight * bool(aspect & found)
             + 0.5 * min(len(title & found), 4)
             + 1.5 * bool(_FINDING.search(sentence.text))
             - 3 * bool(_NO_FINDING.search(sentence.text))

@@ -51,10 +51,10 @@ def read_file(content: bytes, filename: str) -> Iterator[Item]:
             raise _refusal(filename, f"is {kind}")
     decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
     text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or re.search(r"[\x00-\x08]", text[:HEAD_CHARS]):
-        raise _refusal(filename, "is not text in UTF-8, UTF-16 or Windows-1252")
     if not (start := re.search(r"[^\s\ufeff]", text)):
         raise _refusal(filename, "is empty")
+    if decoded.contains_replacement_characters or re.search(r"[\x00-\x08]", text[:HEAD_CHARS]):
+        raise _refusal(filename, "is not text in UTF-8, UTF-16 or Windows-1252")
     head = re.sub(r"\r\n?", "\n", text[start.start() : start.start() + HEAD_CHARS])
     return map(_within_limit, _reader(head, filename)(text))
 
