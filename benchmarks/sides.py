@@ -76,8 +76,8 @@ def peer(python: str, load: Load) -> Iterator[Side]:
 
 
 @contextmanager
-def rounds(load: Load) -> Iterator[Side]:
-    """Each service in a process of its own, which costs more than `rounds up` does."""
+def rounds(load: Load, *, apart: bool) -> Iterator[Side]:
+    """The services as `rounds up` runs them, or `apart`, each in a process of its own."""
     with ExitStack() as stack:
         nats, redis = (_server(stack, n, load.folder) for n in (programs.NATS, programs.REDIS))
         settings = {
@@ -90,8 +90,9 @@ def rounds(load: Load) -> Iterator[Side]:
             # Like the peer, send the whole history.
             "context_tokens": 10**7,
         }
-        serve = (sys.executable, "-m", "rounds", "serve")
-        services = [stack.enter_context(started(*serve, name, **settings)) for name in PACKAGES]
+        program = partial(started, sys.executable, "-m", "rounds", **settings)
+        commands = [("serve", name) for name in PACKAGES] if apart else [("up",)]
+        services = [stack.enter_context(program(*command)) for command in commands]
         for service in services:
             assert "is running" in (line := service.stdout.readline()), line
         request = partial(_request, port)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -33,10 +34,16 @@ def measure(start, model_url: str, history: int, conversations: int) -> dict[str
     with tempfile.TemporaryDirectory() as folder:
         load = Load(model_url, Path(folder), history, conversations)
         with start(load) as side:
-            figures = {"first": cpu_ms(side, 1, load), "later": cpu_ms(side, WARM_SWEEPS, load)}
+            figures = {"cold": cpu_ms(side, 1, load), "warm": cpu_ms(side, WARM_SWEEPS, load)}
     with build_opener(ProxyHandler({})).open(f"{model_url}/longest") as reply:
         assert int(reply.read()) > history, "the model was not sent the whole history"
     return figures
+
+
+def compared(ours: list[float], theirs: list[float]) -> str:
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    a, b, ratio = map(statistics.median, (ours, theirs, ratios))
+    return f"{a:.1f} | {b:.1f} | {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def main() -> None:
@@ -46,26 +53,29 @@ def main() -> None:
     parser.add_argument("--conversations", type=int, default=20)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    starts = (sides.rounds, partial(sides.peer, options.peer_python))
-
-    print(
-        "| History | Turn | Rounds, CPU ms | SDK, CPU ms | Ratio (range) |\n|---|---|---|---|---|"
-    )
+    starts = {
+        "peer": partial(sides.peer, options.peer_python),
+        "one process": partial(sides.rounds, apart=False),
+        "four processes": partial(sides.rounds, apart=True),
+    }
+    print("| History | Services in | Cache | Rounds, ms | SDK, ms | Ratio (range) |")
+    print("|---|---|---|---|---|---|")
     with sides.started(sys.executable, sides.HERE / "instant_model.py") as model:
         url = model.stdout.readline().strip()
         for history in options.history:
-            # In turns, so that a machine that slows down slows both.
+            # In turns, so that a machine that slows down slows every side.
             runs = [
-                [measure(start, url, history, options.conversations) for start in starts]
+                {
+                    n: measure(start, url, history, options.conversations)
+                    for n, start in starts.items()
+                }
                 for _ in range(options.runs)
             ]
-            for kind in ("later", "first"):
-                ours, theirs = ([run[side][kind] for run in runs] for side in (0, 1))
-                ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
-                a, b, ratio = map(statistics.median, (ours, theirs, ratios))
-                spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-                row = f"| {history:,} | {kind} | {a:.1f} | {b:.1f} | {ratio:.2f} ({spread}) |"
-                print(row, flush=True)
+            for cache, layout in product(("warm", "cold"), list(starts)[1:]):
+                ours, theirs = ([run[side][cache] for run in runs] for side in (layout, "peer"))
+                print(
+                    f"| {history:,} | {layout} | {cache} | {compared(ours, theirs)} |", flush=True
+                )
 
 
 if __name__ == "__main__":

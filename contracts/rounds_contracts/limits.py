@@ -14,5 +14,7 @@ RECORD_CHARS = 2_000_000
 
 # A request is held this long at most; then the reply is "working" and the caller asks again.
 HOLD_SECONDS = 4.0
+# How often a gateway repeats that a workspace has a listener.
+LISTENING_SECONDS = 5.0
 # A search waits for outside sources, so it alone may take this long.
 SEARCH_SECONDS = 45.0

@@ -87,3 +87,5 @@ CONFIRMATIONS = {
 # Heard by every gateway replica, and never sent again.
 LIVE = Topic("rounds.v1.live", events.LiveEvent)
 FEED_GREW = Topic("rounds.v1.feed", events.FeedGrew)
+# Heard by every agent replica. A gateway repeats it while it has a listener in the workspace.
+LISTENING = Topic("rounds.v1.listening", agents.InWorkspace)

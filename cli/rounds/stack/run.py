@@ -1,6 +1,7 @@
 """Runs services in this process until it is told to stop."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import Coroutine
@@ -39,6 +40,7 @@ def running(settings: Settings, service: str) -> AbstractAsyncContextManager[Any
 def serve(settings: Settings, service: str) -> None:
     async def one() -> None:
         async with running(settings, service) as url:
+            gc.freeze()  # What start-up made lives for ever, so collections can skip it.
             screen.note(f"{service} is running" + (f" at {url}" if url else ""))
             await asyncio.Future()
 
@@ -78,6 +80,7 @@ async def _all(settings: Settings, embedded: dict[str, servers.Server]) -> None:
             url = await stack.enter_async_context(
                 running(settings.model_copy(update=urls), service)
             )
+        gc.freeze()
         ready = state.State(pid=os.getpid(), url=url, settings=state.fingerprints(settings))
         state.write(settings.data, ready)
         screen.note(f"Rounds is running at {url}, with its data in {settings.data}")

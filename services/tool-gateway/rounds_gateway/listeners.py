@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from rounds_contracts import subjects
+from rounds_contracts.agents import InWorkspace
 from rounds_contracts.events import Event, FeedGrew, LiveEvent
 from rounds_shared.bus import Bus
 
@@ -23,22 +24,28 @@ class Listener:
 
 class Listeners:
     def __init__(self, bus: Bus) -> None:
+        self._bus = bus
         self._by_workspace: dict[str, set[Listener]] = {}
         self.closing = False
         bus.listen(subjects.LIVE, self._pass_on, every_replica=True)
         bus.listen(subjects.FEED_GREW, self._pass_on, every_replica=True)
 
-    @contextmanager
-    def listen(self, workspace: str) -> Iterator[Listener]:
+    @asynccontextmanager
+    async def listen(self, workspace: str) -> AsyncIterator[Listener]:
         listener = Listener()
         listeners = self._by_workspace.setdefault(workspace, set())
         listeners.add(listener)
         try:
+            await self._bus.publish(subjects.LISTENING, InWorkspace(workspace=workspace))
             yield listener
         finally:
             listeners.remove(listener)
             if not listeners:
                 del self._by_workspace[workspace]
+
+    async def announce(self) -> None:
+        for workspace in list(self._by_workspace):
+            await self._bus.publish(subjects.LISTENING, InWorkspace(workspace=workspace))
 
     def close(self) -> None:
         """End the streams, so that their clients resume at another replica."""

@@ -9,7 +9,7 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import FastAPI
 
-from rounds_contracts import subjects
+from rounds_contracts import limits, subjects
 from rounds_gateway.backend import Backend
 from rounds_gateway.errors import ErrorBody, handle_errors
 from rounds_gateway.routes import agents, events, library, probes, turns
@@ -50,6 +50,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
     with _listen(settings) as listener:
         async with backend.bus.connected(), aclosing(Tasks()) as chores:
             chores.repeat(files.sweep_parcels, SWEEP_SECONDS)
+            chores.repeat(backend.listeners.announce, limits.LISTENING_SECONDS)
             serving = asyncio.create_task(server.serve([listener]))
             try:
                 yield local_url(settings.host, listener.getsockname()[1])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from rounds_contracts.base import Frozen
-from rounds_contracts.turns import HistoryMessage, Origin, Question, ToolCall, Trace
+from rounds_contracts.turns import HistoryMessage, Origin, Question, SendMessage, ToolCall, Trace
 
 
 class _Entry(Frozen):
@@ -72,6 +72,18 @@ def load(stored: str) -> Entry:
 
 def dump(entry: Entry) -> str:
     return entry.model_dump_json(exclude_none=True)
+
+
+def opening(message: SendMessage, questions: Sequence[Question]) -> UserEntry:
+    """The entry that starts a message's turn, given the questions that it may answer."""
+    request = Request(
+        origin=message.origin,
+        delegated=message.delegated,
+        token_budget=message.token_budget,
+        answers=next((q for q in questions if q.id == message.reply_to), None),
+        open_questions=[] if message.reply_to else list(questions),
+    )
+    return UserEntry(content=message.message, turn=message.id, request=request)
 
 
 def as_message(position: int, entry: Entry) -> HistoryMessage:

@@ -1,6 +1,5 @@
 """Hosts one kind of agent in a service: accepts messages, runs turns, and works the agenda."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
@@ -18,13 +17,12 @@ from rounds_contracts.turns import (
     TurnRef,
 )
 from rounds_shared.connections import Connections
-from rounds_shared.conversation.entries import Request, UserEntry
 from rounds_shared.runtime import outbox
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.scripts import NOBODY, Address, Scripts
 from rounds_shared.runtime.store import Store
 from rounds_shared.runtime.worker import Worker
-from rounds_shared.signals import Signals, pause
+from rounds_shared.signals import Signal, Signals, pause
 from rounds_shared.tasks import Runs, Tasks
 
 AGENDA_SECONDS = 0.5
@@ -60,7 +58,8 @@ class Host:
 
             async def pass_signals_on() -> None:
                 async for message in pubsub.listen():
-                    self._signals.fire(message["data"])
+                    if message["type"] == "message":
+                        self._signals.fire(*message["data"].split("\n", 1))
 
             # Turns stop before the bus does, and again after, in case a last request started one.
             async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):
@@ -75,14 +74,14 @@ class Host:
     async def message(self, message: SendMessage, others: Sequence[Question] = ()) -> Turn:
         """Accept a message, and wait a while for its turn. `others` are other agents' questions."""
         address = address_of(message)
-        entry = await self._entry(message, others)
+        if message.reply_to and not message.origin.from_person:
+            raise RoundsError(Code.INVALID_REQUEST, "Only a person can answer a question.")
         with self._signals.watch(f"turn {address}/{message.id}") as finished:
             try:
-                turn = await self.store.accept(message, entry)
+                turn = await self.store.accept(message, others)
             except RoundsError as error:
-                if error.code != Code.STORAGE_FULL or not await self.store.owner(
-                    address, message.id
-                ):
+                full = error.code == Code.STORAGE_FULL
+                if not (full and await self.store.owner(address, message.id)):
                     raise
                 turn = await self.store.status(address, message.id)
             if turn.status == "working":
@@ -102,26 +101,12 @@ class Host:
     async def history(self, page: ReadHistory) -> History:
         return await self.store.history(address_of(page), page.after, page.limit)
 
-    async def _entry(self, message: SendMessage, others: Sequence[Question]) -> UserEntry:
-        questions: list[Question] = []
-        if message.origin.from_person:
-            stored = await self.store.questions(message.workspace)
-            questions = [*(q for q in stored if q.agent == message.agent), *others]
-        elif message.reply_to:
-            raise RoundsError(Code.INVALID_REQUEST, "Only a person can answer a question.")
-        request = Request(
-            origin=message.origin,
-            delegated=message.delegated,
-            token_budget=message.token_budget,
-            answers=next((q for q in questions if q.id == message.reply_to), None),
-            open_questions=[] if message.reply_to else questions,
-        )
-        return UserEntry(content=message.message, turn=message.id, request=request)
-
-    async def _settled(self, turn: Turn, wanted: AwaitTurn, finished: asyncio.Event) -> Turn:
+    async def _settled(self, turn: Turn, wanted: AwaitTurn, finished: Signal) -> Turn:
         if turn.status != "working" or not wanted.wait:
             return turn
         await pause(finished, wanted.wait)
+        if finished.news:
+            return Turn.model_validate_json(finished.news)
         return await self.store.status(address_of(wanted), wanted.id)
 
     def _work_on(self, address: Address) -> None:

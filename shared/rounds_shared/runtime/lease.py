@@ -51,11 +51,14 @@ class Lease:
         self._context_tokens = settings.context_tokens
         self._milliseconds = int(settings.lease_seconds * 1000)
         self._claim, self._fence = uuid.uuid4().hex, ""
+        self._idle = False
         self._writing = asyncio.Lock()
         self.memory = memory
 
     async def begin(self) -> Assignment | None:
         """The turn to start or resume. None if there is none, or another worker has the agent."""
+        if self._idle:
+            return None  # The last turn's end found the mailbox empty, and gave the lease up.
         known = (self.memory.incarnation, self.memory.context.end) if self.memory else ("", 0)
         verdict, *found = await self._run(
             "begin", self._address, self._claim, self._milliseconds, *known
@@ -82,8 +85,9 @@ class Lease:
                 entries.dump(entry),
                 *itertools.chain.from_iterable(changes),
             )
-            if verdict != "ok":
+            if verdict not in ("ok", "idle"):
                 raise RefusedError(verdict)
+            self._idle = verdict == "idle"
             work.context.extend([entry])
 
     async def renew(self, work: Assignment) -> bool:

@@ -1,9 +1,13 @@
 """Progress for whoever is listening now. None of it is stored."""
 
+import math
 import time
 from typing import Literal
 
+from cachetools import TTLCache
+
 from rounds_contracts import limits, subjects
+from rounds_contracts.agents import InWorkspace
 from rounds_contracts.events import Event, LiveEvent
 from rounds_contracts.turns import Origin
 from rounds_shared.bus import Bus
@@ -13,9 +17,25 @@ from rounds_shared.runtime.scripts import Address
 GATHER_SECONDS = 0.05
 
 
+class Audience:
+    """Publishes a workspace's live events only while some gateway has a listener for them."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._listening: TTLCache[str, None] = TTLCache(math.inf, 3 * limits.LISTENING_SECONDS)
+        bus.listen(subjects.LISTENING, self._note, every_replica=True)
+
+    async def _note(self, heard: InWorkspace) -> None:
+        self._listening[heard.workspace] = None
+
+    async def tell(self, workspace: str, event: Event) -> None:
+        if workspace in self._listening:
+            await self._bus.publish(subjects.LIVE, LiveEvent(workspace=workspace, event=event))
+
+
 class Live:
-    def __init__(self, bus: Bus, address: Address, origin: Origin) -> None:
-        self._bus, self._address, self._origin = bus, address, origin
+    def __init__(self, audience: Audience, address: Address, origin: Origin) -> None:
+        self._audience, self._address, self._origin = audience, address, origin
         self._gathered: list[str] = []
         self._flushed_at = 0.0
 
@@ -42,5 +62,4 @@ class Live:
             channel=self._origin.channel,
             text=text[: limits.MESSAGE_CHARS],
         )
-        live = LiveEvent(workspace=self._address.workspace, event=event)
-        await self._bus.publish(subjects.LIVE, live)
+        await self._audience.tell(self._address.workspace, event)

@@ -2,6 +2,8 @@
 
 import hashlib
 import uuid
+from collections.abc import Sequence
+from typing import Any
 
 from redis.asyncio import Redis
 
@@ -31,24 +33,36 @@ class Store:
     def key(self, address: Address, name: str) -> str:
         return f"{self._prefix}:agent:{address}:{name}"
 
-    async def accept(self, message: SendMessage, entry: UserEntry) -> Turn:
+    async def accept(self, message: SendMessage, others: Sequence[Question]) -> Turn:
+        """`others` are other agents' open questions, which the message may answer."""
+        address = Address(message.workspace, message.agent)
+        # Usually no question is open, so they are read only if the script says that some are.
+        verdict, *result = await self._accept(message, others, heed=message.origin.from_person)
+        if verdict == "questions":
+            own = [q for q in await self.questions(message.workspace) if q.agent == message.agent]
+            verdict, *result = await self._accept(message, [*own, *others], heed=False)
+        _check(verdict, address, message.id, message.reply_to)
+        return _turn(address, message.id, *result)
+
+    async def _accept(
+        self, message: SendMessage, questions: Sequence[Question], *, heed: bool
+    ) -> list[Any]:
         address = Address(message.workspace, message.agent)
         digest = hashlib.sha256(f"{message.reply_to}\n{message.message}".encode()).hexdigest()[:24]
         detaching = message.delegated and message.relayed
-        verdict, *result = await self._run(
+        return await self._run(
             "accept",
             address,
             self._newborn(address),
             message.id,
             digest,
-            entries.dump(entry),
+            entries.dump(entries.opening(message, questions)),
             message.reply_to or "",
             "" if detaching else limits.WAITING_MESSAGES,
             message.origin.model_dump_json() if message.relayed else "",
+            "heed" if heed else "",
             new_work=not message.delegated,
         )
-        _check(verdict, address, message.id, message.reply_to)
-        return _turn(address, message.id, *result)
 
     async def status(self, address: Address, turn: str) -> Turn:
         verdict, *result = await self._run("status", address, self._newborn(address), turn)

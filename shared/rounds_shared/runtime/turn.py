@@ -7,7 +7,6 @@ from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.records import Reviewed
 from rounds_contracts.turns import Status, ToolCall, Turn
-from rounds_shared.bus import Bus
 from rounds_shared.conversation.entries import (
     AssistantEntry,
     SummaryEntry,
@@ -19,7 +18,7 @@ from rounds_shared.conversation.entries import (
 from rounds_shared.models.base import Prompt
 from rounds_shared.runtime import calls, changes
 from rounds_shared.runtime.lease import Assignment, Lease, RefusedError
-from rounds_shared.runtime.live import Live
+from rounds_shared.runtime.live import Audience, Live
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.store import CANCELLED
 from rounds_shared.runtime.thinker import Thinker
@@ -33,7 +32,9 @@ CUT_ANSWER = "The answer was cut off at the model's output limit."
 
 
 class TurnRun:
-    def __init__(self, role: Role, lease: Lease, work: Assignment, bus: Bus, tokens: int) -> None:
+    def __init__(
+        self, role: Role, lease: Lease, work: Assignment, audience: Audience, tokens: int
+    ) -> None:
         first = work.context.turn[0]
         assert isinstance(first, UserEntry)
         assert first.request
@@ -42,7 +43,7 @@ class TurnRun:
         self._request = first.request
         share = self._request.token_budget
         self._budget = tokens if share is None else min(tokens, share)
-        self._live = Live(bus, self._address, self._request.origin)
+        self._live = Live(audience, self._address, self._request.origin)
 
     async def run(self) -> None:
         """Raises `RefusedError` if the store refuses a write."""

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from rounds_shared.connections import Connections
 from rounds_shared.conversation.context import BYTES_PER_TOKEN
 from rounds_shared.runtime.lease import Assignment, Lease, Memory, RefusedError
+from rounds_shared.runtime.live import Audience
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.scripts import Address, Scripts
 from rounds_shared.runtime.turn import TurnRun
@@ -23,6 +24,7 @@ ENTRY_OVERHEAD_BYTES = 1000
 class Worker:
     def __init__(self, links: Connections, scripts: Scripts, signals: Signals, role: Role) -> None:
         self._links, self._scripts, self._signals, self._role = links, scripts, signals, role
+        self._audience = Audience(links.bus)
         self._memories: LRUCache[Address, Memory] = LRUCache(CACHE_BYTES, getsizeof=_bytes_in)
 
     async def drain(self, address: Address) -> None:
@@ -45,7 +47,7 @@ class Worker:
     async def _run(self, lease: Lease, work: Assignment, changed: asyncio.Event) -> bool:
         """Renew the lease while the turn runs. False if the turn was stopped part-way."""
         settings = self._links.settings
-        run = TurnRun(self._role, lease, work, self._links.bus, settings.turn_tokens)
+        run = TurnRun(self._role, lease, work, self._audience, settings.turn_tokens)
         turn = asyncio.create_task(run.run())
         turn.add_done_callback(lambda _: changed.set())
         try:

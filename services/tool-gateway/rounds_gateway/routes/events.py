@@ -41,7 +41,7 @@ async def events(
 
 
 async def _stream(backend: Backend, workspace: str, page: FeedPage) -> AsyncIterator[str]:
-    with backend.listeners.listen(workspace) as listener:
+    async with backend.listeners.listen(workspace) as listener:
         # A client that hears nothing before it is cut off still knows where to resume.
         yield "".join(_frames(page)) or f"id: {page.after}\n\n"
         read_at = time.monotonic()

@@ -1,5 +1,5 @@
 -- Put a message in the mailbox, once.
-local newborn, turn, digest, entry, reply_to, capacity, relay_origin = unpack(args)
+local newborn, turn, digest, entry, reply_to, capacity, relay_origin, heed = unpack(args)
 
 if not exists(newborn) then return reply('no_agent') end
 local known = redis.call('HGET', requests, turn)
@@ -11,6 +11,7 @@ if not known and not result then
   if capacity ~= '' and redis.call('LLEN', mailbox) >= tonumber(capacity) then
     return reply('full')
   end
+  if heed ~= '' and redis.call('EXISTS', questions) == 1 then return reply('questions') end
   if reply_to ~= '' then
     if redis.call('SISMEMBER', key('answered'), reply_to) == 1 then return reply('answered') end
     local own = string.sub(reply_to, 1, #agent + 1) == agent .. '.'

@@ -5,11 +5,7 @@ local incarnation, holder, expires, fence, turn, base = unpack(
   redis.call('HMGET', state, 'incarnation', 'holder', 'expires', 'fence', 'turn', 'base'))
 if holder and holder ~= claim and tonumber(expires) > now() then return reply('busy') end
 
-if not turn and redis.call('LLEN', mailbox) == 0 then
-  redis.call('HDEL', state, 'holder', 'expires', 'fence')
-  redis.call('ZREM', agenda, due_turn)
-  return reply('idle')
-end
+if not turn and redis.call('LLEN', mailbox) == 0 then return reply(go_idle()) end
 
 if holder ~= claim then
   -- One counter for all agents, so that no fence outlives a deletion.

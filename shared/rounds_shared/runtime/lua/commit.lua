@@ -7,7 +7,7 @@ if redis.call('LLEN', journal) ~= tonumber(position) then
 end
 if closing == '' and redis.call('HEXISTS', results, turn) == 1 then return reply('cancelled') end
 
-local changes = {}
+local changes, verdict = {}, 'ok'
 
 changes.post = post
 
@@ -33,12 +33,15 @@ function changes.rebase(_, base)
 end
 
 function changes.finish(_, result)
-  redis.call('HSETNX', results, turn, result)
+  local is_final = redis.call('HSETNX', results, turn, result) == 1
   redis.call('HDEL', state, 'turn')
   redis.call('DEL', key('on_cancel'))
   relay_if_detached(turn)
   while redis.call('LMOVE', key('held'), journal, 'LEFT', 'RIGHT') do end
-  signal('turn ' .. address .. '/' .. turn)
+  -- Every replica hears a signal, so only a short result rides with it.
+  local news = is_final and #result < 16384 and '\n' .. result or ''
+  signal('turn ' .. address .. '/' .. turn .. news)
+  if redis.call('LLEN', mailbox) == 0 then verdict = go_idle() end
 end
 
 redis.call('RPUSH', journal, entry)
@@ -46,4 +49,4 @@ redis.call('HDEL', state, 'crashes')
 for i = 9, #ARGV, 3 do
   changes[ARGV[i]](ARGV[i + 1], ARGV[i + 2])
 end
-return reply('ok')
+return reply(verdict)

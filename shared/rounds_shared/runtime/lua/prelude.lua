@@ -33,6 +33,12 @@ local function be_born(newborn)
   if newborn ~= '' then redis.call('HSETNX', state, 'incarnation', newborn) end
 end
 
+local function go_idle()
+  redis.call('HDEL', state, 'holder', 'expires', 'fence')
+  redis.call('ZREM', agenda, due_turn)
+  return 'idle'
+end
+
 local function signal(name)
   redis.call('PUBLISH', prefix .. ':signals', name)
 end
