@@ -38,7 +38,9 @@ def _docker_has_images():
 def _containers(stack):
     def start(image, port, ready):
         container = DockerContainer(image).waiting_for(LogMessageWaitStrategy(ready))
-        stack.enter_context(container.with_bind_ports(port, ("127.0.0.1", None)))
+        # They have no password, and `with_exposed_ports` would open them to the network.
+        container.ports[f"{port}/tcp"] = ("127.0.0.1", None)
+        stack.enter_context(container)
         return f"{container.get_container_host_ip()}:{container.get_exposed_port(port)}"
 
     return {
