@@ -1,6 +1,7 @@
 """The library's file readers."""
 
 import json
+import unicodedata
 from contextlib import suppress
 
 import pytest
@@ -46,6 +47,9 @@ SAVED_AS = {
     "UTF-8 with a mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
     "Windows-1252 and CRLF": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "decomposed accents": lambda text: unicodedata.normalize("NFD", text).encode(),
+    "no-break spaces": lambda text: text.replace(" syndrome", "\xa0syndrome").encode(),
+    "dashes": lambda text: text.replace("DO  -", "DO  \u2013").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "blank lines around": lambda text: f"\n\n{text}\n\n".encode(),
 }
@@ -158,7 +162,9 @@ def test_any_bytes_give_records_or_a_refusal(content):
 @given(st.lists(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), min_size=1))
 def test_every_title_written_as_ris_is_read_back(titles):
     text = "".join(f"TY  - JOUR\nTI  - {title}\nER  - \n" for title in titles)
-    assert [record.title for record in read(text)] == titles
+    assert [record.title for record in read(text)] == [
+        unicodedata.normalize("NFC", title) for title in titles
+    ]
 
 
 @pytest.mark.parametrize(("path", "expected"), indexed("exports"))

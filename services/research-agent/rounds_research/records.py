@@ -15,12 +15,18 @@ _ID_FIELDS = ("pmid", "nct", "pmcid", "doi")
 
 def make_record(**fields: Any) -> Record:
     """Named for its best public id, or else for its content."""
-    record = Record(id="", **fields)
+    texts = {name: _tidy(fields.get(name, "")) for name in ("title", "abstract")}
+    record = Record(id="", **fields | texts)
     if ids := public_ids(record):
         return record.model_copy(update={"id": ids[0], "url": _url(record)})
     content = " ".join(f"{record.title} {record.abstract} {record.year}".split())
     name = f"DOC:{hashlib.sha256(content.encode()).hexdigest()[:12]}"
     return record.model_copy(update={"id": name})
+
+
+def _tidy(text: str) -> str:
+    """One spelling for text that looks the same."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "").strip()
 
 
 def public_ids(record: Record) -> list[str]:

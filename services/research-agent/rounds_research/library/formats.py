@@ -17,6 +17,8 @@ from rounds_research.library.tagged import read_medline, read_ris
 Reader = Callable[[str], Iterator[Item]]
 
 HEAD_CHARS = 4000
+# Text can hold a stray control character. Compressed data has 3.5% of them.
+STRAY_SHARE = 0.01
 # Tried in this order unless a byte-order mark decides. Statistical detectors can misread UTF-8.
 ENCODINGS = ["utf-8", "windows-1252"]
 
@@ -29,7 +31,7 @@ _SIGNATURES = {
 }
 # Whichever shows first in the file decides: a reader, or the name of a format that has none.
 _MARKS: dict[str, Reader | str] = {
-    r"^[ \t]*TY[ \t]{1,2}-\s": read_ris,
+    r"^[ \t]*TY[ \t]{1,2}[-\u2013]\s": read_ris,
     r"^PMID- ": read_medline,
     r"\A\s*(\[\s*\{|\{[ \t]*\n)": "JSON that is not one record on each line",
     r'^[ \t]*\{[ \t]*"': read_jsonl,
@@ -39,7 +41,7 @@ _MARKS: dict[str, Reader | str] = {
     r"^(FN .*\nVR |PT [JBSP]\nAU )": "a Web of Science plain-text export",
     r'\A\s*(?!\|)(.*[,;\t])?"?(article )?title"?[,;\t]\S': "a table (CSV or TSV)",
     # What follows may be a note's example of one of the formats above.
-    r"^```": read_note,
+    r"\n```": read_note,
 }
 _NEVER_NOTES = {".ris", ".nbib", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".pdf"}
 
@@ -53,7 +55,8 @@ def read_file(content: bytes, filename: str) -> Iterator[Item]:
     text = decoded.unicode_markup or ""
     if not (start := re.search(r"[^\s\ufeff]", text)):
         raise _refusal(filename, "is empty")
-    if decoded.contains_replacement_characters or re.search(r"[\x00-\x08]", text[:HEAD_CHARS]):
+    controls = len(re.findall(r"[\x00-\x08]", text[:HEAD_CHARS]))
+    if decoded.contains_replacement_characters or controls > len(text[:HEAD_CHARS]) * STRAY_SHARE:
         raise _refusal(filename, "is not text in UTF-8, UTF-16 or Windows-1252")
     head = re.sub(r"\r\n?", "\n", text[start.start() : start.start() + HEAD_CHARS])
     return map(_within_limit, _reader(head, filename)(text))

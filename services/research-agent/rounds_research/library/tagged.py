@@ -9,7 +9,10 @@ from rounds_research.library import fields
 from rounds_research.library.fields import Item
 from rounds_research.records import make_record
 
-_RIS_LINE = re.compile(r"(?:([A-Z][A-Z0-9])\s{1,2}|\s*([A-Za-z][A-Za-z0-9])  )-(?:\s+(.*))?$")
+# A word processor may have turned the hyphen into a dash.
+_RIS_LINE = re.compile(
+    r"(?:([A-Z][A-Z0-9])\s{1,2}|\s*([A-Za-z][A-Za-z0-9])  )[-\u2013](?:\s+(.*))?$"
+)
 _MEDLINE_LINE = re.compile(r"(?=.{4}-)([A-Za-z]{2,4}) *-(?:\s+(.*))?$")
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov/pubmed)/([0-9]{1,12})\b")
 _NOTICES = {"RIN": "RetractionIn", "EIN": "ErratumIn", "ECI": "ExpressionOfConcernIn"}
