@@ -16,7 +16,8 @@ _ID_FIELDS = ("pmid", "nct", "pmcid", "doi")
 def make_record(**fields: Any) -> Record:
     """Named for its best public id, or else for its content."""
     texts = {name: _tidy(fields.get(name, "")) for name in ("title", "abstract")}
-    record = Record(id="", **fields | texts)
+    authors = [_tidy(author) for author in fields.get("authors", [])]
+    record = Record(id="", **fields | texts | {"authors": authors})
     if ids := public_ids(record):
         return record.model_copy(update={"id": ids[0], "url": _url(record)})
     content = " ".join(f"{record.title} {record.abstract} {record.year}".split())
