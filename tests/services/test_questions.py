@@ -95,3 +95,9 @@ async def test_a_trigger_closes_no_question(api, model):
 
     assert (await api.finish(turn["id"], "dmd"))["status"] == "done"
     assert await open_questions(api) == ["Which age?"]
+
+
+async def test_a_model_that_makes_up_a_question_is_told_what_to_change(api, model):
+    await api.create("dmd")
+    model.script("interaction", use(delegate("dmd", reply_to="42")))
+    assert (await api.ask("Go"))["message"] == "Question not found: 42. Send it without reply_to."

@@ -75,6 +75,9 @@ class Delegator:
         try:
             return await self._bus.ask(subjects.SPECIALIST.message, waiting)
         except RoundsError as error:
+            if error.code == Code.ALREADY_ANSWERED or str(error).startswith("Question"):
+                # Small models make one up, and repeat the call until they are told what to change.
+                raise RoundsError(error.code, f"{error}. Send it without reply_to.") from error
             if error.code != Code.UNAVAILABLE:
                 raise
         await asyncio.sleep(0.25)
