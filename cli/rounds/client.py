@@ -10,6 +10,7 @@ from urllib.parse import quote
 import aiohttp
 
 from rounds_contracts.base import COORDINATOR
+from rounds_contracts.checks import Checked
 from rounds_contracts.errors import Code, Problem, RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.records import ImportReport
@@ -45,6 +46,9 @@ class Client:
             turn = await self._turn("GET", f"{path}/turns/{turn_id}", params={"wait": 30})
             if turn.status != "working":
                 return turn
+
+    async def check(self, text: str) -> Checked:
+        return Checked.model_validate(await self._once("POST", "/check", json={"text": text}))
 
     async def cancel(self, turn: str) -> None:
         await self._once("POST", f"/turns/{turn}/cancel")

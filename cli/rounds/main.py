@@ -64,6 +64,19 @@ def add(
 
 
 @app.command()
+def check(
+    file: Annotated[Path, typer.Argument(help="Markdown or text that cites ids, as [PMID:123].")],
+    as_json: Annotated[bool, typer.Option("--json", help="Every claim, as JSON.")] = False,
+    workspace: Workspace = "default",
+) -> None:
+    """Check a text's claims against the sources that it cites. Exits with 1 if any fails."""
+    with _settings() as settings:
+        from rounds.check import check as check_file
+
+        raise typer.Exit(check_file(settings, workspace, file, as_json=as_json))
+
+
+@app.command()
 def up(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes a free one.")] = None,
 ) -> None:

@@ -36,3 +36,17 @@ def _without_punctuation(doi: str) -> str:
     while doi[-1] in ".,;:!?*_`'" or (doi[-1] == ")" and doi.count(")") > doi.count("(")):
         doi = doi[:-1]
     return doi
+
+
+_CITATION = re.compile(r"\[((?:PMID|DOI|DOC|FDA): ?\w[\w./ -]{0,80}+|(?:NCT|PMC)\d\w{0,20}+)\]")
+
+
+def cited_ids(text: str) -> list[str]:
+    """As `find_ids`, and then what has a citation's form but is no id, such as [NCT123]."""
+    text = text.replace("\\", "")  # Markdown's escapes
+    malformed = [name for name in _CITATION.findall(text) if not find_ids(name)]
+    return [*find_ids(text), *dict.fromkeys(malformed)]
+
+
+def without_ids(text: str) -> str:
+    return _IDENTIFIER.sub(" ", text)

@@ -2,6 +2,8 @@
 
 MESSAGE_CHARS = 100_000
 QUERY_CHARS = 20_000
+CHECKED_CHARS = 1_000_000
+LOOKED_UP_IDS = 200
 AGENT_FILE_BYTES = 10 * 2**20
 UPLOAD_BYTES = 200 * 2**20
 # Holds the longest message even if every character is sent as two \u escapes.
@@ -18,3 +20,5 @@ HOLD_SECONDS = 4.0
 LISTENING_SECONDS = 5.0
 # A search waits for outside sources, so it alone may take this long.
 SEARCH_SECONDS = 45.0
+# A check may look ids up, and then read a long text.
+CHECK_SECONDS = 60.0

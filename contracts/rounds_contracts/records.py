@@ -83,14 +83,3 @@ class ImportReport(Frozen):
 
 class ImportProgress(Frozen):
     report: ImportReport | None = None
-
-
-class Review(InWorkspace):
-    text: str
-
-
-class Reviewed(Frozen):
-    """The text, ending with a note if it cites what is unknown or retracted."""
-
-    text: str
-    sources: list[Reference] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from rounds_contracts import agents, events, letters, records, turns
+from rounds_contracts import agents, checks, events, letters, records, turns
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Problem
 
@@ -71,7 +71,8 @@ READ_FILE = Query(RESEARCH, "file", agents.ReadFile, agents.FileContent)
 SEARCH = Query(RESEARCH, "search", records.Search, records.Results)
 BROWSE_LIBRARY = Query(RESEARCH, "library", records.BrowseLibrary, records.Results)
 IMPORT_FILE = Query(RESEARCH, "import", records.ImportFile, records.ImportProgress)
-REVIEW = Query(RESEARCH, "review", records.Review, records.Reviewed)
+REVIEW = Query(RESEARCH, "review", checks.Review, checks.Reviewed)
+CHECK = Query(RESEARCH, "check", checks.Check, checks.Checked)
 READ_FEED = Query(NOTIFIER, "feed", events.ReadFeed, events.FeedPage)
 
 PING = {name: Query(name, "ping", Nothing, Nothing) for name in (INTERACTION, RESEARCH, NOTIFIER)}

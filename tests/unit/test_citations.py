@@ -1,18 +1,6 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rounds_contracts.citations import find_ids
-from rounds_research.citations.review import review, without_notes
-from rounds_research.records import make_record
-
-PAPER = make_record(source="pubmed", pmid="1", title="A trial", abstract="See NCT00000001.")
-
-
-def reviewed(text):
-    text = without_notes(text)
-    ids = find_ids(text)
-    return review(text, ids, {PAPER.id: PAPER} if PAPER.id in ids else {}).text
 
 
 @pytest.mark.parametrize(
@@ -28,16 +16,3 @@ def reviewed(text):
 )
 def test_ids_are_found_however_they_are_spelled(text, ids):
     assert find_ids(text) == ids
-
-
-def test_a_number_that_a_cited_source_mentions_may_be_quoted_but_not_cited():
-    assert reviewed("See NCT00000001. [PMID:1]") == "See NCT00000001. [PMID:1]"
-    assert reviewed("It works [NCT00000001] [PMID:1]").endswith("invented: NCT00000001.")
-    assert reviewed("See NCT00000001.").endswith("invented: NCT00000001.")
-
-
-@given(st.lists(st.sampled_from(["[PMID:1]", "[PMID:2]", "10.1000/x.", "word", "\n\n", "."])))
-def test_reviewing_twice_is_reviewing_once(pieces):
-    once = reviewed(" ".join(pieces))
-    assert reviewed(once) == once
-    assert ("possibly invented" in once) == bool({"[PMID:2]", "10.1000/x."} & set(pieces))

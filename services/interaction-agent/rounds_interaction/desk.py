@@ -5,11 +5,11 @@ from contextlib import suppress
 from rounds_contracts import subjects
 from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import COORDINATOR, agent_id
-from rounds_contracts.citations import find_ids
+from rounds_contracts.checks import Review, Reviewed
+from rounds_contracts.citations import cited_ids
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.letters import Letters, Relay
-from rounds_contracts.records import Review, Reviewed
 from rounds_contracts.turns import AwaitTurn, Question, Questions, SendMessage, Turn, TurnRef, asker
 from rounds_shared.bus import Bus
 from rounds_shared.conversation.entries import UserEntry
@@ -19,6 +19,8 @@ from rounds_shared.runtime.store import id_conflict
 
 QUESTIONS_SECONDS = 0.5
 REVIEW_SECONDS = 20
+# An answer may cite many full texts, each of which is indexed when it is first cited.
+REPLY_SECONDS = 15
 UNCHECKED = "Citation check: not made, because research-agent failed or is not answering."
 
 
@@ -64,11 +66,12 @@ class Desk:
         return heard
 
     async def review(self, workspace: str, text: str) -> Reviewed:
-        if not find_ids(text):
+        text = text.replace(f"\n\n{UNCHECKED}", "")
+        if not cited_ids(text):
             return Reviewed(text=text)
         try:
             request = Review(workspace=workspace, text=text)
-            return await self._bus.insist(subjects.REVIEW, request, REVIEW_SECONDS)
+            return await self._bus.insist(subjects.REVIEW, request, REVIEW_SECONDS, REPLY_SECONDS)
         except RoundsError:
             return Reviewed(text=f"{text}\n\n{UNCHECKED}")
 

@@ -15,6 +15,7 @@ whatever could identify a patient. Message several agents in one reply if there 
 Answer
 - Lead with the answer, and be brief. Keep each citation, such as [PMID:10449429], beside its \
 claim, and numbers exactly as the agent gave them. Add no claim or citation of your own.
+- A claim that failed its citation check is marked in square brackets. Keep the mark beside it.
 - Pass on what was not found, which sources failed, and where the report is saved.
 - If a call fails or times out, say so plainly. A late answer arrives by itself: do not ask again.
 - "Agent <id> reports: …" is a relay from that agent, not the user's words. Use relays when the \

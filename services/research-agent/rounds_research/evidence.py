@@ -5,10 +5,11 @@ import itertools
 from collections.abc import Sequence
 
 from rounds_contracts import limits
+from rounds_contracts.checks import Reviewed
 from rounds_contracts.citations import find_ids
 from rounds_contracts.errors import Code, RoundsError
-from rounds_contracts.records import BrowseLibrary, Record, Results, Reviewed, Search, SourceOutcome
-from rounds_research.citations import review
+from rounds_contracts.records import BrowseLibrary, Record, Results, Search, SourceOutcome
+from rounds_research.citations import checker
 from rounds_research.citations.ledger import Ledger
 from rounds_research.library.library import Library
 from rounds_research.records import conflict, match_keys, merged
@@ -72,9 +73,13 @@ class Evidence:
         return retrieved | dict(zip(imported, updated, strict=True))
 
     async def review(self, workspace: str, text: str) -> Reviewed:
-        text = review.without_notes(text)
-        ids = find_ids(text)
-        return review.review(text, ids, await self.find(workspace, ids))
+        return await checker.reviewed(self.find, workspace, text)
+
+    async def look_up_unknown(self, ids: Sequence[str]) -> dict[str, Record]:
+        """For checking anyone's text. What is found stays out of the ledger."""
+        pmids = [name[5:] for name in ids if name.startswith("PMID:") and name[5:].isdecimal()]
+        fetched = await self._pubmed.fetch(pmids) if "pubmed" in self._enabled else []
+        return {record.id: record for record in fetched}
 
     def _chosen(self, asked: Sequence[str] | None) -> list[str]:
         names = list(dict.fromkeys(name.strip().lower() for name in asked or self._enabled))

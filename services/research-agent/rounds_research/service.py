@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 from rounds_contracts import limits, subjects
+from rounds_research.citations import checker
 from rounds_research.citations.ledger import Ledger
 from rounds_research.evidence import Evidence
 from rounds_research.extractive.policy import next_reply
@@ -74,4 +75,7 @@ def _answer_for_sources(bus: Bus, evidence: Evidence, imports: Imports) -> None:
     bus.answer(subjects.SEARCH, evidence.search, limits.SEARCH_SECONDS)
     bus.answer(subjects.BROWSE_LIBRARY, evidence.browse, limits.SEARCH_SECONDS)
     bus.answer(subjects.IMPORT_FILE, imports.progress)
-    bus.answer(subjects.REVIEW, lambda wanted: evidence.review(wanted.workspace, wanted.text))
+    seconds = limits.CHECK_SECONDS
+    bus.answer(subjects.REVIEW, lambda asked: evidence.review(asked.workspace, asked.text), seconds)
+    check = partial(checker.checked, evidence.find, evidence.look_up_unknown)
+    bus.answer(subjects.CHECK, check, seconds)

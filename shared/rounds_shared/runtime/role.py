@@ -6,8 +6,8 @@ from typing import Any
 
 from rounds_shared.models.base import Model
 from rounds_shared.runtime.lease import Agent
+from rounds_shared.runtime.revision import Reviewer
 from rounds_shared.runtime.scripts import Address
-from rounds_shared.runtime.send_message import Reviewer
 from rounds_shared.runtime.tools import Tool
 
 

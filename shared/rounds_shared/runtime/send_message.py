@@ -1,17 +1,13 @@
 """The tool with which either kind of agent speaks to the user during a turn."""
 
-from collections.abc import Awaitable, Callable
-
 from pydantic import Field
 
 from rounds_contracts.base import Text
-from rounds_contracts.records import Reviewed
+from rounds_contracts.checks import Reviewed
 from rounds_contracts.turns import Question, Trace
 from rounds_shared.runtime import changes
+from rounds_shared.runtime.revision import Reviewer, listed
 from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool, as_json
-
-Reviewer = Callable[[str, str], Awaitable[Reviewed]]
-"""Checks the citations in a workspace's text."""
 
 
 class SendMessage(Arguments):
@@ -22,11 +18,18 @@ class SendMessage(Arguments):
     is_question: bool = Field(False, description="True if you cannot go on without an answer")
 
 
+def receipt(reviewed: Reviewed) -> str:
+    if not reviewed.failures:
+        return "Sent."
+    return f"Sent, with these claims marked as failing their check:\n{listed(reviewed.failures)}"
+
+
 def send_message_tool(review: Reviewer) -> Tool[SendMessage]:
     async def run(arguments: SendMessage, call: Call) -> Outcome:
-        text = (await review(call.workspace, arguments.message)).text
+        reviewed = await review(call.workspace, arguments.message)
+        text = reviewed.text
         if not arguments.is_question:
-            return Outcome("Sent.", changes=[changes.post(call.event("message", text))])
+            return Outcome(receipt(reviewed), changes=[changes.post(call.event("message", text))])
         agent = call.agent.address.agent
         name = f"{agent}.{call.agent.incarnation[:6]}-{call.position}-{call.index}"
         question = Question(id=name, agent=agent, text=text)

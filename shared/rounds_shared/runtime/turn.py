@@ -3,9 +3,9 @@
 import structlog
 
 from rounds_contracts import limits
+from rounds_contracts.checks import Reviewed
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.events import Event
-from rounds_contracts.records import Reviewed
 from rounds_contracts.turns import Status, ToolCall, Turn
 from rounds_shared.conversation.entries import (
     AssistantEntry,
@@ -19,6 +19,7 @@ from rounds_shared.models.base import Prompt
 from rounds_shared.runtime import calls, changes
 from rounds_shared.runtime.lease import Assignment, Lease, RefusedError
 from rounds_shared.runtime.live import Audience, Live
+from rounds_shared.runtime.revision import Revision
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.store import CANCELLED
 from rounds_shared.runtime.thinker import Thinker
@@ -44,6 +45,7 @@ class TurnRun:
         share = self._request.token_budget
         self._budget = tokens if share is None else min(tokens, share)
         self._live = Live(audience, self._address, self._request.origin)
+        self._revision = Revision(role.review, lease, work, self._live, self._budget)
 
     async def run(self) -> None:
         """Raises `RefusedError` if the store refuses a write."""
@@ -77,13 +79,16 @@ class TurnRun:
             if asked := [q.text for q in trace.questions if q.agent == self._address.agent]:
                 await self._finish("waiting", AssistantEntry(content="\n\n".join(asked)))
                 return
-            self._check_budget(trace.tokens)
-            reply = await thinker.reply()
+            reply = await self._revision.reply(lambda: self._think(thinker))
             if not reply.tool_calls:
                 await self._finish("waiting" if trace.questions else "done", reply)
                 return
             jobs = self._jobs(reply, len(self._context.turn), list(enumerate(reply.tool_calls)))
             await self._lease.commit(self._work, reply, map(changes.on_cancel, calls.undos(jobs)))
+
+    async def _think(self, thinker: Thinker) -> AssistantEntry:
+        self._check_budget(trace_of(self._context.turn).tokens)
+        return await thinker.reply()
 
     def _check_budget(self, tokens: int) -> None:
         replies = sum(isinstance(entry, AssistantEntry) for entry in self._context.turn)
@@ -140,11 +145,11 @@ class TurnRun:
     async def _finish(
         self, status: Status, reply: AssistantEntry, error: RoundsError | None = None
     ) -> None:
-        workspace, agent = self._address
+        agent = self._address.agent
         request, trace = self._request, trace_of([*self._context.turn, reply])
         reviewed = Reviewed(text=reply.content)
         if status in ("done", "waiting"):
-            reviewed = await self._role.review(workspace, reply.content)
+            reviewed = await self._revision.review(reply.content)
         # Added here, so that no model can pass off a failed search as an empty one.
         notes = [*trace.warnings, *([CUT_ANSWER] if reply.cut else [])]
         text = "\n\n".join([reviewed.text, *(n for n in notes if n not in reviewed.text)]).strip()

@@ -1,40 +1,63 @@
-"""Flags the citations in a text that are unknown or retracted. No I/O."""
+"""Marks the claims that fail their check, where a reader sees them. No I/O."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from rounds_contracts.citations import find_ids
-from rounds_contracts.records import Record, Reviewed
+from rounds_contracts.checks import CheckedClaim, Reviewed
+from rounds_contracts.citations import cited_ids
+from rounds_contracts.records import Record
+from rounds_research.citations.verdicts import check
 from rounds_research.records import reference
 
-UNKNOWN = "Citation check: never retrieved or imported here, so possibly invented: "
-RETRACTED = "Citation check: retracted: "
+MARK = "\u26a0 Citation check:"
+LEDGER_PART = "<!-- rounds: built from the ledger -->"
+"""What follows this line in a report was not written by a model."""
+MOST_LISTED = 20
 
-_NOTE = re.compile(rf"\n\n(?:{UNKNOWN}|{RETRACTED})\S+(?:, \S+)*\.$", re.MULTILINE)
-_BRACKETED = re.compile(r"\[[^\[\]]*\]")
+_NOTES = re.compile(
+    rf" ?\[{MARK} [^\[\]\n]*+\]"
+    # A note on a file, which the runtime adds to each answer that passes the file on.
+    r"|\n\nIn [^\n]{1,300}?: Citation check of version \d+: [^\n]*+"
+)
+_LEDGER_PART = re.compile(rf"^{LEDGER_PART}", re.MULTILINE)
 
 
 def without_notes(text: str) -> str:
-    """An agent may pass on or edit a text that was checked before; its notes are made anew."""
-    return _NOTE.sub("", text)
+    """An agent may pass on or edit a text that was checked before; its marks are made anew."""
+    return _NOTES.sub("", text)
 
 
-def _notes(text: str, ids: Sequence[str], known: Mapping[str, Record]) -> list[str]:
-    unknown = [name for name in ids if name not in known]
-    if unknown:
-        # A quoted sentence may name, say, its trial's number. That is no citation of the trial.
-        quotable = {i for record in known.values() for i in find_ids(record.abstract)}
-        quotable -= set(find_ids(" ".join(_BRACKETED.findall(text))))
-        unknown = [name for name in unknown if name not in quotable]
-    retracted = [name for name in ids if name in known and known[name].retracted]
-    flagged = ((UNKNOWN, unknown), (RETRACTED, retracted))
-    return [f"{note}{', '.join(names)}." for note, names in flagged if names]
+def split_report(text: str) -> tuple[str, str]:
+    """What its author wrote, and the part built from the ledger."""
+    cut = found.start() if (found := _LEDGER_PART.search(text)) else len(text)
+    return text[:cut], text[cut:]
 
 
-def review(text: str, ids: Sequence[str], known: Mapping[str, Record]) -> Reviewed:
-    """`ids` are the text's, and `known` holds those that the workspace has."""
-    cited = {known[name].id: known[name] for name in ids if name in known}
+def review(text: str, known: Mapping[str, Record], *, ids_only: bool = False) -> Reviewed:
+    """The text must be `without_notes`, and then comes back from it unchanged."""
+    pieces, failures, copied = [], [], 0
+    for claim, checked in check(text, known, ids_only=ids_only):
+        if checked.failed:
+            pieces += [text[copied : claim.end], f" [{MARK} {_inert(checked.reason)}]"]
+            failures.append(checked)
+            copied = claim.end
+    cited = {known[name].id: known[name] for name in cited_ids(text) if name in known}
     return Reviewed(
-        text="\n\n".join([text, *_notes(text, ids, known)]),
+        text="".join(pieces) + text[copied:],
         sources=[reference(record) for record in cited.values()],
+        failures=failures,
     )
+
+
+def file_note(path: str, version: int, failures: Sequence[CheckedClaim]) -> str:
+    """For a file that a mark would break."""
+    reasons = list(dict.fromkeys(_inert(claim.reason) for claim in failures))
+    more = [f"And {len(reasons) - MOST_LISTED} more."] if reasons[MOST_LISTED:] else []
+    return (
+        f"In {path}: Citation check of version {version}: {' '.join(reasons[:MOST_LISTED] + more)}"
+    )
+
+
+def _inert(reason: str) -> str:
+    """A reason may repeat a DOI, which can hold what would end a cell or open a tag."""
+    return re.sub(r"[|<>]", r"\\\g<0>", reason)

@@ -1,22 +1,18 @@
 """The tools for an agent's own files."""
 
 from collections.abc import Callable
-from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import Field
 
 from rounds_contracts.turns import SavedFile, Trace
-from rounds_research.citations.review import without_notes
 from rounds_research.evidence import Evidence
 from rounds_research.files.shelf import Shelf, check_size
+from rounds_research.tools.checking import check_file
 from rounds_research.tools.paging import page
 from rounds_shared.runtime import changes
 from rounds_shared.runtime.scripts import Address
 from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool, as_json
-
-# A note at the end would break these, so it goes into the turn's answer instead.
-STRUCTURED = {".json", ".jsonl", ".csv", ".tsv", ".xml", ".yaml", ".yml", ".ris", ".bib"}
 
 
 class WriteFile(Arguments):
@@ -49,15 +45,11 @@ def file_tools(
 
     async def write(arguments: WriteFile, call: Call) -> Outcome:
         check_size(arguments.content.encode())
-        reviewed = (await evidence.review(call.workspace, arguments.content)).text
-        flagged = reviewed.removeprefix(without_notes(arguments.content)).strip()
-        structured = PurePosixPath(arguments.path).suffix.lower() in STRUCTURED
-        file = await shelf(call).stage(
-            arguments.path, arguments.content if structured else reviewed
-        )
+        checked = await check_file(evidence, call.workspace, arguments.path, arguments.content)
+        file = await shelf(call).stage(arguments.path, checked.content)
         saved = SavedFile(agent=call.agent.address.agent, path=file.path, version=file.version)
-        result = file.model_dump(exclude={"digest"}) | ({"warning": flagged} if flagged else {})
-        warnings = [f"In {file.path}: {flagged}"] if structured and flagged else []
+        result = file.model_dump(exclude={"digest"}) | checked.result()
+        warnings = checked.warnings(file.path, file.version)
         return Outcome(
             as_json(result),
             trace=Trace(files=[saved], warnings=warnings),

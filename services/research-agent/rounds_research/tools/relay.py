@@ -4,6 +4,7 @@ from rounds_contracts.base import Text
 from rounds_contracts.letters import Relay
 from rounds_research.evidence import Evidence
 from rounds_shared.runtime import changes
+from rounds_shared.runtime.send_message import receipt
 from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool
 
 
@@ -16,7 +17,8 @@ class MessageToInteractionAgent(Arguments):
 
 def relay_tool(evidence: Evidence) -> Tool[MessageToInteractionAgent]:
     async def run(arguments: MessageToInteractionAgent, call: Call) -> Outcome:
-        note = (await evidence.review(call.workspace, arguments.message)).text
-        return Outcome("Sent.", changes=[changes.post(Relay(origin=call.origin, note=note))])
+        reviewed = await evidence.review(call.workspace, arguments.message)
+        relay = Relay(origin=call.origin, note=reviewed.text)
+        return Outcome(receipt(reviewed), changes=[changes.post(relay)])
 
     return Tool("message_to_interaction_agent", MessageToInteractionAgent, run)

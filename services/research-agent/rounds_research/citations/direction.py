@@ -1,0 +1,80 @@
+"""Whether a source reports another direction of effect than a claim does. No I/O.
+
+It objects only if the source's aptest clause about the outcome conflicts, and none as apt agrees.
+"""
+
+from collections.abc import Sequence
+
+from rounds_research.citations.conflict import Conflict
+from rounds_research.citations.cues import OPPOSITE, VERB, Cue, Way, cues_in
+from rounds_research.citations.effects import Roles, clauses_of, roles_of
+from rounds_research.citations.findings import findings_on
+from rounds_research.citations.numerals import word_set
+from rounds_research.citations.source import Source
+from rounds_research.citations.tokens import Token
+
+# A finding with this part of the best one's aptness is as apt.
+AS_APT = 0.7
+# A statement that compares no arms is often a general remark, so it needs a finding this apt.
+SURE = 0.85
+
+_UNSURE = word_set(
+    "may might could should would will if whether unclear unknown needed hypothesis evidence"
+)
+_HARMS = word_set(
+    """mortality death deaths pain symptom symptoms fatigue anxiety depression nausea vomiting
+    swelling relapse relapses recurrence complications bleeding infection infections disability
+    severity toxicity hospitalization hospitalisation exacerbations dyspnea dyspnoea"""
+)
+_GOODS = word_set(
+    """survival quality function adherence compliance satisfaction strength cognition remission
+    response success accuracy recovery capacity knowledge performance relief free"""
+)
+
+
+def wrong_direction(claim: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+    for clause in clauses_of(claim):
+        cue = _main_cue(clause)
+        if cue is None or any(token.text in _UNSURE for token in clause):
+            continue
+        roles = roles_of(clause, cue)
+        findings = [finding for source in sources for finding in findings_on(roles, source)]
+        best = max(findings, key=lambda finding: finding.aptness, default=None)
+        if best is None or best.aptness < (0 if _compares(clause, roles) else SURE):
+            continue
+        ways = {way for f in findings if f.aptness >= AS_APT * best.aptness for way in f.ways}
+        same = _equivalents(roles.outcome)
+        if not any(_allows(same.get(way, way), same.get(cue.way, cue.way)) for way in ways):
+            reason = f"This states {cue.way}, but the source reports {best.ways[0]}."
+            return Conflict(reason, best.sentence.text)
+    return None
+
+
+def _main_cue(clause: Sequence[Token]) -> Cue | None:
+    """None if the clause states no direction, or more than one."""
+    cues = cues_in(clause)
+    strongest = max((cue.strength for cue in cues), default=0)
+    main = [cue for cue in cues if cue.strength == strongest]
+    if strongest < VERB or len({cue.way for cue in main}) > 1:
+        return None
+    # In "no significant difference in pain", the outcome follows the second of two cues.
+    return main[1] if main[1:] and main[1].index == main[0].index + 1 else main[0]
+
+
+def _compares(clause: Sequence[Token], roles: Roles) -> bool:
+    return bool(roles.comparator) or any(token.text == "between" for token in clause)
+
+
+def _equivalents(outcome: Sequence[Token]) -> dict[Way, Way]:
+    """Better survival is more of it, and better pain is less. Most outcomes could be either."""
+    words = {token.text for token in outcome}
+    if bool(words & _GOODS) == bool(words & _HARMS):
+        return {}
+    better = Way.UP if words & _GOODS else Way.DOWN
+    return {Way.BETTER: better, Way.WORSE: OPPOSITE[better]}
+
+
+def _allows(found: Way, claimed: Way) -> bool:
+    if Way.NONE in (found, claimed):
+        return found == claimed
+    return OPPOSITE.get(found) != claimed
