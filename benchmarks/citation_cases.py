@@ -38,7 +38,7 @@ WORDINGS = {
 
 # Neither is the checker's own, so that a fault in its reading cannot hide from the evaluation.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
-_NUMBER = re.compile(r"(?<![\w.,])\d+(?:,\d{3})*(?:\.\d+)?(?!\w|[.,]\d)")
+_NUMBER = re.compile(r"(?<![\w.,\u00b7])\d+(?:,\d{3})*(?:\.\d+)?(?!\w|[.,\u00b7]\d)")
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _WORD = re.compile(r"\b[a-z]{4,}\b")
 

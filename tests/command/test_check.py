@@ -36,7 +36,7 @@ async def test_a_text_passes_if_nothing_fails_and_says_if_nothing_was_checked(ro
     ("content", "error"),
     [
         (b"PK\x03\x04\0\0", "is not Markdown or plain text"),
-        (b"a" * (limits.CHECKED_CHARS + 1), "over the limit of 1,000,000 characters"),
+        (b"a" * (limits.CHECKED_CHARS + 1), "over the limit of 500,000 characters"),
     ],
     ids=["docx", "long"],
 )

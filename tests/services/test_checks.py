@@ -69,7 +69,7 @@ async def test_a_failed_or_partial_look_up_is_reported(api, pubmed, monkeypatch)
 
 async def test_a_text_over_the_limit_is_refused(api):
     refusal = await api.post("/check", 413, text="a" * (limits.CHECKED_CHARS + 1))
-    assert "1,000,000 characters" in refusal["error"]["message"]
+    assert "500,000 characters" in refusal["error"]["message"]
 
 
 async def test_the_ledgers_heading_hides_no_invented_id_from_a_check(api):

@@ -150,6 +150,8 @@ def test_a_faithful_restatement_is_not_flagged(sentence):
         ("It was \u2018poorly tolerated\u2019.", "not in the source word for word"),
         ('They say "Zolamab did … reduce tophus size".', "not in the source word for word"),
         ("Significant differences were found in renal function.", "negation"),
+        ("Zolamab was not well tolerated.", "adds a negation"),
+        ("Mortality was 20% in the zolamab group, overall.", "has 12.4% where this has 20%"),
         ("Nausea was less common with zolamab than with placebo.", "\u201cmore\u201d where"),
         ("Serum urate rose with zolamab.", "states an increase, but the source reports a decrease"),
         ("Serum urate was lower with placebo than with zolamab.", "reports an increase"),
@@ -178,6 +180,27 @@ def test_each_sentence_answers_to_its_own_citations():
         "| 4 | 77 men | [PMID:2] |": "mismatch",
     }
     assert {text: claims(text)[-1].verdict for text in verdicts} == verdicts
+
+
+@pytest.mark.parametrize(
+    ("abstract", "claim", "verdict"),
+    [
+        ("The drug was not well tolerated.", "The drug was well tolerated", "mismatch"),
+        (
+            "Drug and placebo arms lost 5 and 6 kg, respectively.",
+            "Placebo arms lost 6",
+            "consistent",
+        ),
+        ("Pain did not change from baseline with it.", "It reduced pain vs placebo", "consistent"),
+        ("Zolamab, but not colchicine, reduced pain.", "Zolamab increased pain", "mismatch"),
+        ("At week 12 150 patients remained.", "It kept 150 patients", "consistent"),
+        ("The hazard ratio was 0.70.", "Risk fell by 30%", "mismatch"),
+        ("About 1.2 million people have it.", "It affects 1,200,000 people", "consistent"),
+    ],
+)
+def test_turns_of_phrase(abstract, claim, verdict):
+    record = make_record(source="pubmed", pmid="9", title="Any", abstract=abstract)
+    assert claims(f"{claim} [PMID:9].", {record.id: record})[0].verdict == verdict
 
 
 def test_an_id_that_a_cited_source_mentions_may_be_repeated_but_not_cited():

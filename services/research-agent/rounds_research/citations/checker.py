@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from rounds_contracts import limits
 from rounds_contracts.checks import Check, Checked, CheckedClaim, Reviewed
@@ -18,6 +19,9 @@ LookUp = Callable[[Sequence[str]], Awaitable[dict[str, Record]]]
 
 LOOK_UP_SECONDS = 15
 IDS_ONLY = "In the part that is built from the ledger, only ids were checked."
+
+# Its own, so that long texts from outside cannot take the threads that agents' turns need.
+_CHECKING = ThreadPoolExecutor(max_workers=2, thread_name_prefix="check")
 
 
 async def reviewed(find: Find, workspace: str, text: str, *, ids_only: bool = False) -> Reviewed:
@@ -37,7 +41,8 @@ async def checked(find: Find, look_up: LookUp, wanted: Check) -> Checked:
     known = await find(wanted.workspace, ids)
     found, warnings = await _looked_up(look_up, [name for name in ids if name not in known])
     written, built = review.split_report(text)
-    claims = await asyncio.to_thread(_claims, written, built, known | found)
+    loop = asyncio.get_running_loop()
+    claims = await loop.run_in_executor(_CHECKING, _claims, written, built, known | found)
     return Checked(claims=claims, warnings=[*warnings, IDS_ONLY] if built else warnings)
 
 

@@ -105,6 +105,8 @@ def _strength(clause: Sequence[Token], index: int) -> int:
 def _is_negated(clause: Sequence[Token], index: int) -> bool:
     for before in range(index - 1, max(index - NEGATION_REACH, 0) - 1, -1):
         word, after = clause[before].text, clause[before + 1]
+        if word == "with" and text_at(clause, before - 1) == "associated":
+            continue
         if after.gap.strip(" -/") or word in ("and", "than", "with", "had", "was", "were"):
             # "Neither drug was better" is the one negation that reaches past a verb.
             return any(t.text in ("neither", "nor") for t in clause[max(0, before - 4) : before])

@@ -19,7 +19,8 @@ AS_APT = 0.7
 SURE = 0.85
 
 _UNSURE = word_set(
-    "may might could should would will if whether unclear unknown needed hypothesis evidence"
+    """may might could should would will if whether unclear unknown needed hypothesis evidence trend
+    tend tends tended numerically"""
 )
 _HARMS = word_set(
     """mortality death deaths pain symptom symptoms fatigue anxiety depression nausea vomiting
@@ -33,6 +34,8 @@ _GOODS = word_set(
 
 
 def wrong_direction(claim: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+    if _only_respells_numbers(claim, sources):
+        return None
     for clause in clauses_of(claim):
         cue = _main_cue(clause)
         if cue is None or any(token.text in _UNSURE for token in clause):
@@ -48,6 +51,16 @@ def wrong_direction(claim: Sequence[Token], sources: Sequence[Source]) -> Confli
             reason = f"This states {cue.way}, but the source reports {best.ways[0]}."
             return Conflict(reason, best.sentence.text)
     return None
+
+
+def _only_respells_numbers(claim: Sequence[Token], sources: Sequence[Source]) -> bool:
+    """A source's sentence cannot conflict with itself, however these rules misread it."""
+    words = [token.text for token in claim if not token.number]
+    nearest = (sentence for source in sources for sentence in source.nearest(set(words), 1))
+    return any(
+        words == [token.text for token in sentence.tokens[: len(claim) + 1] if not token.number]
+        for sentence in nearest
+    )
 
 
 def _main_cue(clause: Sequence[Token]) -> Cue | None:

@@ -17,6 +17,7 @@ SIGNIFICANCE = Decimal("0.05")
 
 # With one of these, a direction may still be no significant difference between the arms.
 _FAINT = word_set("slight slightly trend trends tended tendency numerically marginally both")
+_BETWEEN_ARMS = word_set("between than compared versus vs groups either")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ def _ways(source: Source, clause: Sequence[Token], place: int, claimed: Roles) -
     ways = [way for cue in _governing(cues, place) for way in _turned(source, clause, cue, claimed)]
     if not ways and (significant or words & {"significant", "significantly"}):
         ways = [Way.SOME]
+    # That one arm did not move from its baseline leaves open how the arms compare.
+    if ways == [Way.NONE] and "baseline" in words and words.isdisjoint(_BETWEEN_ARMS):
+        return [Way.NONE, Way.SOME]
     faint = "both" in words or (not significant and words & _FAINT)
     return [*ways, Way.NONE] if ways and faint else ways
 

@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from rounds_research.citations.conflict import Conflict
+from rounds_research.citations.numerals import word_set
 from rounds_research.citations.sentences import quotations_in
 from rounds_research.citations.source import Source
-from rounds_research.citations.tokens import tokens_of
+from rounds_research.citations.tokens import Token, Wording, tokens_of
 
 # One word in quotation marks is a term or an irony more often than a quotation.
 FEWEST_WORDS = 2
+MOST_HINGES = 6
 
+# A negation, or a verb that one can follow.
+_HINGES = word_set("no not was were is are has have had could should")
+_NOT = Token("not", "", " ")
 _OMISSION = re.compile(r"(\.\s?\.\s?\.|\u2026|\[[^\[\]\d]{0,80}+\])")
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|without|\w+n't)\b")
 _DENIAL = re.compile(
@@ -24,14 +30,14 @@ _ATTRIBUTION = re.compile(
 )
 
 
-def verbatim(text: str, sources: Sequence[Source]) -> str | None:
+def verbatim(wording: Wording, sources: Sequence[Source]) -> str | None:
     """The passage that has the text word for word, apart from "The authors write" and the like."""
-    wordings = [text]
+    text, candidates = wording.text, [wording.tokens]
     if len(quoted := quotations_in(text)) == 1:
         frame = tokens_of(text.replace(quoted[0], " ", 1))
         if _ATTRIBUTION.fullmatch("".join(f"{token.text} " for token in frame)):
-            wordings += quoted
-    for tokens in filter(None, map(tokens_of, wordings)):
+            candidates.append(tokens_of(quoted[0]))
+    for tokens in filter(None, candidates):
         for source in sources:
             for start in source.occurrences(tokens):
                 if not _is_denied(source, start):
@@ -52,13 +58,26 @@ def misquotation(text: str, sources: Sequence[Source]) -> Conflict | None:
     return None
 
 
-def clipped_denial(text: str, sources: Sequence[Source]) -> Conflict | None:
-    """For a text that is not `verbatim`: "significant differences were found", without "No"."""
-    tokens = tokens_of(text.strip())
-    for source in sources if len(tokens) > FEWEST_WORDS else ():
-        for start in source.occurrences(tokens):
-            reason = "The source denies this: the negation before these words is left out."
-            return Conflict(reason, source.passage(start, len(tokens)))
+def changed_negation(tokens: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+    """For a text that is not `verbatim`, but is so with a negation put in or taken out."""
+    if len(tokens) <= FEWEST_WORDS:
+        return None
+    added, dropped = (
+        "This adds a negation to the source's words.",
+        "This drops the source's negation.",
+    )
+    # If the very words are there and yet not `verbatim`, a denial stands before them.
+    variants = [(dropped, tokens)]
+    hinges = [i for i, token in enumerate(tokens) if token.text in _HINGES]
+    for index in hinges[:MOST_HINGES]:
+        if tokens[index].text in ("no", "not"):
+            variants.append((added, [*tokens[:index], *tokens[index + 1 :]]))
+        else:
+            variants.append((dropped, [*tokens[: index + 1], _NOT, *tokens[index + 1 :]]))
+    for (reason, variant), source in product(variants, sources):
+        for start in source.occurrences(variant):
+            if reason == dropped or not _is_denied(source, start):
+                return Conflict(reason, source.passage(start, len(variant)))
     return None
 
 

@@ -17,7 +17,7 @@ _ABBREVIATION = re.compile(
     r"|\b[A-Za-z]\.[A-Za-z]|\.\.|\. \.)\Z"
 )
 _QUOTE_MARK = re.compile(
-    r"(?P<opens>[\u201c\u00ab\u201e]|(?<![^\s(\[*_:|\u2014\"])\"(?=[^\s,;:)]))"
+    r"(?P<opens>[\u201c\u00ab\u201e]|(?<!\S)\"(?=\S)|(?<=[(\[*_:|\u2014\"])\"(?=[^\s,;:)]))"
     r"|(?P<closes>[\"\u201d\u00bb])|(?P<paragraph>\n[ \t\r]*+\n)"
 )
 # An apostrophe looks the same, so these count only as a pair within one sentence.

@@ -11,9 +11,9 @@ from rounds_research.citations.claims import Claim, claims_in
 from rounds_research.citations.conflict import Conflict
 from rounds_research.citations.direction import wrong_direction
 from rounds_research.citations.echoes import changed_in_place, spelled
-from rounds_research.citations.quotations import clipped_denial, misquotation, verbatim
+from rounds_research.citations.quotations import changed_negation, misquotation, verbatim
 from rounds_research.citations.source import Source, source_of
-from rounds_research.citations.tokens import Token, terms_of, tokens_of
+from rounds_research.citations.tokens import Token, Wording, terms_of, wording_of
 
 UNKNOWN = "Never retrieved or imported here, so possibly invented"
 EVIDENCE_CHARS = 1000
@@ -55,7 +55,7 @@ class _Judge:
             if (claim.kind == "heading" or not self._is_sound(name)) and name in self._mentioned
         }
         others = [name for name in ids if name not in doubtful]
-        if doubtful and not verbatim(claim.text, self._sources(others)):
+        if doubtful and not verbatim(wording_of(claim.text), self._sources(others)):
             doubtful -= set(_bracketed_ids(claim.text))
             doubtful -= {n for n in doubtful if n in self._known and self._known[n].retracted}
         return [name for name in ids if name not in doubtful]
@@ -72,17 +72,18 @@ class _Judge:
             return "unknown_source" if unknown else "retracted", reason, ""
         if self._ids_only:
             return "consistent", "Only its ids were checked.", ""
-        sources = self._sources(citations)
-        if passage := verbatim(claim.text, sources):
+        sources, whole = self._sources(citations), wording_of(claim.text)
+        if passage := verbatim(whole, sources):
             return "quoted", "It stands in the source word for word.", passage
         for part in claim.parts:
             own = [] if claim.kind == "row" else self._sources(_bracketed_ids(part))
-            if conflict := _conflict(part, own or sources):
+            wording = whole if part == claim.text else wording_of(part)
+            if conflict := _conflict(wording, own or sources):
                 return "mismatch", *conflict
         reason = "No conflict with the source was found, which is not proof."
         if not any(self._known[name].abstract for name in citations):
             reason = "The record has only a title, so there was little to check."
-        return "consistent", reason, _nearest(tokens_of(claim.text), sources)
+        return "consistent", reason, _nearest(whole.tokens, sources)
 
     def _is_sound(self, name: str) -> bool:
         return name in self._known and not self._known[name].retracted
@@ -107,13 +108,13 @@ def _bracketed_ids(text: str) -> list[str]:
     return cited_ids(" ".join(_BRACKETED.findall(text)))
 
 
-def _conflict(part: str, sources: Sequence[Source]) -> Conflict | None:
-    tokens = tokens_of(part)
+def _conflict(part: Wording, sources: Sequence[Source]) -> Conflict | None:
+    text, tokens = part
     if not tokens or verbatim(part, sources):
         return None
     return (
-        misquotation(part, sources)
-        or clipped_denial(part, sources)
+        misquotation(text, sources)
+        or changed_negation(tokens, sources)
         or changed_in_place(tokens, sources)
         or _missing_number(tokens, sources)
         or wrong_direction(tokens, sources)
