@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import takewhile
 
 from rounds_research.citations.numerals import word_set
 from rounds_research.citations.tokens import Token, text_at
@@ -55,7 +56,7 @@ LINKING = word_set("was were is are be been being remained remains became")
 _ADVERBS = word_set(
     "significantly statistically not also much markedly slightly substantially considerably"
 )
-NEGATION_REACH = 6
+NEGATION_REACH, CHANGE_REACH = 6, 12
 # How likely a cue is to be what its clause states, and not part of a name such as "weight change".
 HINT, NOUN, VERB, STRESSED, NEGATED = range(5)
 
@@ -91,7 +92,25 @@ def _cue(clause: Sequence[Token], index: int) -> Cue | None:
         return Cue(index, Way.SOME if word in _ALIKE else Way.NONE, NEGATED)
     if word in _UNLIKE:
         return Cue(index, Way.SOME, HINT)
+    if change := _change_measured(clause, index):
+        return Cue(index, change if WAYS[word] == Way.UP else OPPOSITE[change], STRESSED)
     return Cue(index, WAYS.get(word, Way.NONE), _strength(clause, index))
+
+
+def _change_measured(clause: Sequence[Token], index: int) -> Way | None:
+    """A greater reduction is a decrease. So is "the fall was larger", and "it fell more"."""
+    word = clause[index].text
+    if WAYS.get(word) not in (Way.UP, Way.DOWN) or word in _NOUNS:
+        return None
+    ahead = takewhile(lambda t: t.term and not t.gap.strip(), clause[index + 1 : index + 4])
+    changes = [token.text for token in ahead if token.text in _NOUNS]
+    behind = [token.text for token in clause[max(0, index - CHANGE_REACH) : index]][::-1]
+    behind = list(takewhile(lambda text: text not in ("and", "than"), behind))
+    if is_predicate(clause, index):
+        changes += [text for text in behind if text in _NOUNS]
+    elif word in ("more", "less") and text_at(clause, index + 1) in ("than", "in", "with"):
+        changes += [text for text in behind if text in WAYS]
+    return WAYS[changes[0]] if changes else None
 
 
 def _strength(clause: Sequence[Token], index: int) -> int:

@@ -1,14 +1,14 @@
 """Whether a source reports another direction of effect than a claim does. No I/O.
 
-It objects only if the source's aptest clause about the outcome conflicts, and none as apt agrees.
+It objects only if the source's aptest clause about the outcome conflicts, and no other agrees.
 """
 
 from collections.abc import Sequence
 
 from rounds_research.citations.conflict import Conflict
 from rounds_research.citations.cues import OPPOSITE, VERB, Cue, Way, cues_in
-from rounds_research.citations.effects import Roles, clauses_of, roles_of
-from rounds_research.citations.findings import findings_on
+from rounds_research.citations.effects import clauses_of, roles_of
+from rounds_research.citations.findings import Finding, findings_on
 from rounds_research.citations.numerals import word_set
 from rounds_research.citations.source import Source
 from rounds_research.citations.tokens import Token
@@ -25,11 +25,13 @@ _UNSURE = word_set(
 _HARMS = word_set(
     """mortality death deaths pain symptom symptoms fatigue anxiety depression nausea vomiting
     swelling relapse relapses recurrence complications bleeding infection infections disability
-    severity toxicity hospitalization hospitalisation exacerbations dyspnea dyspnoea"""
+    severity toxicity hospitalization hospitalisation exacerbations dyspnea dyspnoea
+    congestion stress distress insomnia failure errors morbidity adverse"""
 )
 _GOODS = word_set(
     """survival quality function adherence compliance satisfaction strength cognition remission
-    response success accuracy recovery capacity knowledge performance relief free"""
+    response success accuracy recovery capacity knowledge performance relief free
+    cognitive mood ability abilities mobility fitness endurance acuity efficacy healing wellbeing"""
 )
 
 
@@ -41,16 +43,33 @@ def wrong_direction(claim: Sequence[Token], sources: Sequence[Source]) -> Confli
         if cue is None or any(token.text in _UNSURE for token in clause):
             continue
         roles = roles_of(clause, cue)
-        findings = [finding for source in sources for finding in findings_on(roles, source)]
-        best = max(findings, key=lambda finding: finding.aptness, default=None)
-        if best is None or best.aptness < (0 if _compares(clause, roles) else SURE):
+        compares = bool(roles.comparator) or any(token.text == "between" for token in clause)
+        findings = [f for source in sources for f in findings_on(roles, source, loosely=compares)]
+        best = max((finding.aptness for finding in findings), default=0)
+        if best < (0 if compares else SURE):
             continue
-        ways = {way for f in findings if f.aptness >= AS_APT * best.aptness for way in f.ways}
-        same = _equivalents(roles.outcome)
-        if not any(_allows(same.get(way, way), same.get(cue.way, cue.way)) for way in ways):
-            reason = f"This states {cue.way}, but the source reports {best.ways[0]}."
-            return Conflict(reason, best.sentence.text)
+        apt = [
+            finding
+            for finding in findings
+            if finding.aptness >= AS_APT * best
+            or (finding.between_arms and cue.way in finding.ways)
+        ]
+        if conflict := _conflict(cue.way, apt, _equivalents(roles.outcome)):
+            return conflict
     return None
+
+
+def _conflict(stated: Way, findings: Sequence[Finding], same: dict[Way, Way]) -> Conflict | None:
+    claimed = same.get(stated, stated)
+    found = {same.get(way, way) for finding in findings for way in finding.ways}
+    if OPPOSITE.get(claimed) in found:
+        # A bare "difference" says nothing for a claim where another sentence gives the opposite.
+        found &= {claimed, OPPOSITE[claimed]}
+    if not found or any(_allows(way, claimed) for way in found):
+        return None
+    aptest = sorted(findings, key=lambda finding: -finding.aptness)
+    way, finding = next((w, f) for f in aptest for w in f.ways if same.get(w, w) in found)
+    return Conflict(f"This states {stated}, but the source reports {way}.", finding.sentence.text)
 
 
 def _only_respells_numbers(claim: Sequence[Token], sources: Sequence[Source]) -> bool:
@@ -74,14 +93,10 @@ def _main_cue(clause: Sequence[Token]) -> Cue | None:
     return main[1] if main[1:] and main[1].index == main[0].index + 1 else main[0]
 
 
-def _compares(clause: Sequence[Token], roles: Roles) -> bool:
-    return bool(roles.comparator) or any(token.text == "between" for token in clause)
-
-
 def _equivalents(outcome: Sequence[Token]) -> dict[Way, Way]:
     """Better survival is more of it, and better pain is less. Most outcomes could be either."""
     words = {token.text for token in outcome}
-    if bool(words & _GOODS) == bool(words & _HARMS):
+    if len(words) > 4 or bool(words & _GOODS) == bool(words & _HARMS):
         return {}
     better = Way.UP if words & _GOODS else Way.DOWN
     return {Way.BETTER: better, Way.WORSE: OPPOSITE[better]}

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rounds_research.citations.cues import LINKING, Cue, is_cue_word, is_predicate
+from rounds_research.citations.cues import LINKING, Cue, Way, is_cue_word, is_predicate
 from rounds_research.citations.numerals import word_set
 from rounds_research.citations.tokens import Token, text_at
 
-_CONTRASTS = word_set("but whereas while whilst although though however despite yet except")
+_CONCESSIONS = word_set("whereas while whilst although though despite")
+_CONTRASTS = _CONCESSIONS | word_set("but however yet except")
 _AGAINST = word_set("than compared comparison versus vs relative")
 _PREPOSITIONS = word_set("with in among for after under following on by between when across")
 _OUTCOME_OPENERS = word_set("in for on regarding")
@@ -34,7 +35,9 @@ def clauses_of(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     for index, (token, aside) in enumerate(_with_asides(tokens)):
         # "A, but not B, lowered pain" is one clause. "A lowered pain, but not fever" is two.
         turns = token.text in _CONTRASTS and (stated or text_at(tokens, index + 1) != "not")
-        if index > start and not aside and (turns or ";" in token.gap):
+        # "Although A, B" is two as well.
+        resumes = stated and "," in token.gap and tokens[start].text in _CONCESSIONS and not start
+        if index > start and not aside and (turns or resumes or ";" in token.gap):
             yield tokens[start:index]
             start, stated = index, False
         stated = stated or is_cue_word(token.text) or token.text in LINKING
@@ -62,6 +65,20 @@ def roles_of(clause: Sequence[Token], cue: Cue) -> Roles:
         end = next(ends, len(after))
         outcome, arm = after[:end], before + after[end:]
     return Roles(_telling(outcome), _telling(arm), _telling(against_first + against_last))
+
+
+def shares_of(clause: Sequence[Token]) -> tuple[Way, Roles] | None:
+    """For a clause that sets one percentage against another."""
+    rest, comparator = _without_comparator(clause, leading=False)
+    mine, theirs = (
+        [t.number.value for t in side if t.number and t.number.unit == "%" and t.text != "95"]
+        for side in (rest, comparator)
+    )
+    # In "A and B had 5% versus 9%", the words after the second figure do not name its arm.
+    if len(mine) != 1 or not theirs or mine[0] == theirs[0] or not _telling(comparator):
+        return None
+    way = Way.UP if mine[0] > theirs[0] else Way.DOWN
+    return way, Roles([], _telling(rest), _telling(comparator))
 
 
 def _is_said_of_subject(clause: Sequence[Token], cue: Cue, after: Sequence[Token]) -> bool:

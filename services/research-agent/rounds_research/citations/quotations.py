@@ -97,13 +97,13 @@ def _has_in_order(source: Source, quotation: str) -> bool:
             if start is None or (end and not _may_stand_for(gap, source, end, start)):
                 return False
             end = start + len(piece)
-        gap = next_gap
-    return True
+        gap = next_gap if piece else gap
+    return not end or _may_stand_for(gap, source, end, end + 4)
 
 
 def _may_stand_for(gap: str, source: Source, start: int, end: int) -> bool:
     """Not for a short negation, as in "did … reduce", nor for the source's own brackets."""
     omitted = source.tokens[start : min(end, start + 4)]
     if gap.startswith("[") and omitted and "[" in omitted[0].gap:
-        return omitted[0].text in gap.lower()
+        return False
     return end - start > 3 or not _NEGATION.search(" ".join(token.text for token in omitted))

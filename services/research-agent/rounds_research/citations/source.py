@@ -46,7 +46,7 @@ class Sentence:
         """It tells what was known, asked or done, and not what was found."""
         if _PLAN_SECTIONS.search(self.section) and not _RESULT_SECTIONS.search(self.section):
             return True
-        return any(token.text in _PLANS for token in self.tokens)
+        return self.text.endswith("?") or any(token.text in _PLANS for token in self.tokens)
 
 
 class Source:
@@ -132,10 +132,10 @@ class Source:
         for found in _SHORT_FORM.finditer(self._text):
             short = found[1].lower()
             before = tokens_of(self._text[max(0, found.start() - 100) : found.start()])
-            words = [token for token in before if token.term][-len(short) :]
-            while words and not _abbreviates(short, words):
-                del words[0]
-            forms.setdefault(stem(short), terms_of(words))
+            words = [token for token in before if token.term][-len(short) - 1 :]
+            endings = (words[start:] for start in reversed(range(len(words))))
+            long_form = next((ending for ending in endings if _abbreviates(short, ending)), [])
+            forms.setdefault(stem(short), terms_of(long_form))
         return forms
 
     @cached_property
@@ -176,7 +176,10 @@ def _signs(tokens: Sequence[Token]) -> list[bool]:
 
 
 def _abbreviates(short: str, words: Sequence[Token]) -> bool:
-    return words[0].text[0] == short[0] and all(word.text[0] in short for word in words)
+    """They start with its first letter, and have the others in order. An "o" may be for "of"."""
+    letters = iter("".join(word.text for word in words))
+    in_order = all(letter in letters for letter in short.replace("o", ""))
+    return words[0].text[0] == short[0] and in_order
 
 
 def _readings(token: Token, before: str) -> list[tuple[Decimal, str]]:
