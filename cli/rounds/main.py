@@ -64,6 +64,15 @@ def add(
 
 
 @app.command()
+def mcp(workspace: Workspace = "default") -> None:
+    """Serve MCP on standard input and output. Starts Rounds in the background when needed."""
+    with _settings() as settings:
+        from rounds import mcp_bridge
+
+        mcp_bridge.serve(settings, workspace)
+
+
+@app.command()
 def up(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes a free one.")] = None,
 ) -> None:

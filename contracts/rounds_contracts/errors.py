@@ -17,6 +17,7 @@ class Code(StrEnum):
     AGENT_EXISTS = "agent_exists"
     ID_CONFLICT = "id_conflict"
     ALREADY_ANSWERED = "already_answered"
+    UNKNOWN_CALL = "unknown_tool_call_id"
     MAILBOX_FULL = "mailbox_full"
     STORAGE_FULL = "storage_full"
     STORAGE_FAILED = "storage_failed"

@@ -6,6 +6,7 @@ AGENT_FILE_BYTES = 10 * 2**20
 UPLOAD_BYTES = 200 * 2**20
 # Holds the longest message even if every character is sent as two \u escapes.
 JSON_BODY_BYTES = 2 * 2**20
+CHAT_BODY_BYTES = 32 * 2**20
 WAITING_MESSAGES = 1_000
 MODEL_CALLS_PER_TURN = 25
 PAGE_MESSAGES = 1_000

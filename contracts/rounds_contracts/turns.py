@@ -1,8 +1,8 @@
 """A turn is one accepted message and all that an agent does to answer it."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rounds_contracts import limits
 from rounds_contracts.agents import AgentRef
@@ -42,6 +42,28 @@ class Questions(Frozen):
     questions: list[Question]
 
 
+class Function(Frozen):
+    name: str
+    arguments: str
+
+
+class ToolCall(Frozen):
+    id: str
+    type: Literal["function"] = "function"
+    function: Function
+
+
+class ToolSpec(Frozen):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolResult(Frozen):
+    tool_call_id: str
+    content: str
+
+
 class SavedFile(Frozen):
     agent: str
     path: str
@@ -51,6 +73,7 @@ class SavedFile(Frozen):
 class Delegation(Frozen):
     agent: str
     turn: str
+    token_budget: int = 0
 
 
 class Trace(Frozen):
@@ -61,6 +84,12 @@ class Trace(Frozen):
     warnings: list[str] = []
     pending: list[Delegation] = Field([], description="Still at work; the answers will be relayed")
     tokens: int = 0
+    output_tokens: int = Field(0, description="The part of `tokens` that models wrote")
+
+    @property
+    def committed_tokens(self) -> int:
+        """A delegate that is still at work may yet spend all of its share."""
+        return self.tokens + sum(delegation.token_budget for delegation in self.pending)
 
 
 class Turn(Trace):
@@ -69,6 +98,7 @@ class Turn(Trace):
     status: Status
     message: str = ""
     sources: list[Reference] = Field([], description="The stored records that the message cites")
+    tool_calls: list[ToolCall] = Field([], description="Calls that wait for the client's results")
     error: Problem | None = None
 
 
@@ -83,28 +113,25 @@ class AwaitTurn(TurnRef):
 class SendMessage(AwaitTurn):
     """Safe to send again: the same id and text give the same turn."""
 
-    message: Text
+    message: Text | Literal[""]
     origin: Origin
     reply_to: TurnId | None = None
     delegated: bool = Field(False, description="Another agent waits for the answer")
     relayed: bool = Field(False, description="The answer goes to the interaction agent as a relay")
     token_budget: int | None = None
+    tools: list[ToolSpec] = Field([], description="The client's own, offered for this turn")
+    results: list[ToolResult] = Field([], description="Of the last turn's calls to the client")
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.message and not self.results:
+            raise ValueError("a message needs text or results")
+        return self
 
 
 class ReadHistory(AgentRef):
     after: int = Field(0, ge=0, lt=2**48)
     limit: int = Field(limits.PAGE_MESSAGES, ge=1, le=limits.PAGE_MESSAGES)
-
-
-class Function(Frozen):
-    name: str
-    arguments: str
-
-
-class ToolCall(Frozen):
-    id: str
-    type: Literal["function"] = "function"
-    function: Function
 
 
 class HistoryMessage(Frozen):

@@ -41,7 +41,7 @@ async def test_a_user_who_writes_again_is_not_kept_waiting(api, model, monkeypat
 
     assert (await api.ask("Another thing"))["message"] == "Another thing"
     [pending] = (await api.finish(first))["pending"]
-    assert pending == {"agent": "dmd", "turn": await child_turn(api, "dmd")}
+    assert (pending["agent"], pending["turn"]) == ("dmd", await child_turn(api, "dmd"))
     gate.open()
     assert await eventually(api.relays) == ["Agent dmd reports: Late answer"]
 

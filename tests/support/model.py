@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.support.provider_rules import check_anthropic, check_openai, signature
+from tests.support import model_wires as wires
+from tests.support.provider_rules import check_anthropic, check_openai
 
 _numbers = itertools.count()
 
@@ -64,7 +65,9 @@ def delegate(agent, message="Look into it", **more):
 def echo(body):
     """Answers with the last thing that the model was told."""
     content = body["messages"][-1]["content"]
-    return say(content if isinstance(content, str) else content[-1].get("content", ""))
+    while not isinstance(content, str):
+        content = content[-1].get("content") or content[-1].get("text", "")
+    return say(content)
 
 
 class ScriptedModel:
@@ -77,7 +80,7 @@ class ScriptedModel:
         self._scripts = defaultdict(deque)
 
     def script(self, agent, *replies):
-        """Each is a Reply, or makes one from the request. Summaries go to the agent "summary"."""
+        """Each is a Reply, or makes one from the request. Besides agents: "summary", "client"."""
         self._scripts[agent].extend(replies)
 
     def last_seen(self, agent):
@@ -101,56 +104,21 @@ class ScriptedModel:
             headers = {"Retry-After": str(reply.retry_after)} if reply.retry_after else None
             error = {"error": {"message": reply.text}}
             return web.json_response(error, status=reply.status, headers=headers)
-        events = list(_anthropic(reply, body) if anthropic else _openai(reply))
+        if not body.get("stream"):
+            whole = wires.whole_anthropic(reply, body) if anthropic else wires.whole_openai(reply)
+            return web.json_response(whole)
+        events = list(
+            wires.anthropic_events(reply, body) if anthropic else wires.openai_events(reply)
+        )
         sent = events[: len(events) // 2] if reply.broken else events
         text = "".join(f"data: {json.dumps(event)}\n\n" for event in sent)
         return web.Response(text=text, content_type="text/event-stream")
 
 
 def _agent(body):
-    system = body["system"][0]["text"] if "system" in body else body["messages"][0]["content"]
-    named = re.search(r'\{"id": "([^"]+)"', system)
-    return named[1] if named else "interaction" if body.get("tools") else "summary"
-
-
-def _pieces(text):
-    """Streams split text and JSON anywhere."""
-    size = max(7, len(text) // 20)
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
-def _openai(reply):
-    deltas = [{"content": piece} for piece in _pieces(reply.text)]
-    for index, call in enumerate(reply.calls):
-        parts = [{"id": call["id"], "function": {"name": call["name"]}}]
-        parts += [{"function": {"arguments": piece}} for piece in _pieces(call["arguments"])]
-        deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
-    yield from ({"choices": [{"delta": delta}]} for delta in deltas)
-    reason = "length" if reply.out_of_room else "tool_calls" if reply.calls else "stop"
-    yield {"choices": [{"delta": {}, "finish_reason": reason}]}
-    yield {"choices": [], "usage": {"prompt_tokens": reply.tokens, "completion_tokens": 0}}
-
-
-def _anthropic(reply, body):
-    blocks = []
-    if reply.thinking:
-        signed = signature(body, len(body["messages"]), reply.thinking)
-        deltas = [("thinking", "thinking", reply.thinking), ("signature", "signature", signed)]
-        blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
-    if reply.text:
-        deltas = [("text", "text", piece) for piece in _pieces(reply.text)]
-        blocks.append(({"type": "text", "text": ""}, deltas))
-    for call in reply.calls:
-        deltas = [("input_json", "partial_json", piece) for piece in _pieces(call["arguments"])]
-        start = {"type": "tool_use", "id": call["id"], "name": call["name"], "input": {}}
-        blocks.append((start, deltas))
-    yield {"type": "message_start", "message": {"usage": {"input_tokens": reply.tokens}}}
-    for index, (start, deltas) in enumerate(blocks):
-        yield {"type": "content_block_start", "index": index, "content_block": start}
-        for kind, key, value in deltas:
-            delta = {"type": f"{kind}_delta", key: value}
-            yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
-    reason = "max_tokens" if reply.out_of_room else "tool_use" if reply.calls else "end_turn"
-    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 0}}
-    yield {"type": "message_stop"}
+    system = str(body["system"][0]["text"] if "system" in body else body["messages"][0]["content"])
+    if named := re.search(r'\{"id": "([^"]+)"', system):
+        return named[1]
+    if system.startswith("You are the interaction agent"):
+        return "interaction"
+    return "summary" if system.startswith("Summarise this transcript") else "client"

@@ -12,7 +12,8 @@ def check_openai(body):
     waiting = set()
     for message in body["messages"]:
         calls = message.get("tool_calls")
-        assert isinstance(message["content"], str) or calls, "a message needs content"
+        assert message["role"] in ("system", "user", "assistant", "tool"), "a role is unknown"
+        assert isinstance(message["content"], str | list) or calls, "a message needs content"
         if message["role"] == "tool":
             assert message["tool_call_id"] in waiting, "a result answers no open call"
             waiting.remove(message["tool_call_id"])
@@ -30,7 +31,7 @@ def check_openai(body):
 
 def signature(body, upto, thought):
     """Covers a thought and all that came before it, so that an edited history is refused."""
-    covered = [body["system"], body.get("tools"), body["messages"][:upto], thought]
+    covered = [body.get("system"), body.get("tools"), body["messages"][:upto], thought]
     return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
 
@@ -52,6 +53,7 @@ def check_anthropic(body):
 
 def _check_block(block, seen, waiting):
     if block["type"] == "text":
+        assert not waiting, "results must come first"
         assert block["text"].strip(), "a text block is blank"
     elif block["type"] == "tool_use":
         assert NAME.fullmatch(block["id"]), "a call's id is invalid"
@@ -63,3 +65,5 @@ def _check_block(block, seen, waiting):
         assert block["tool_use_id"] in waiting, "a result answers no open call"
         assert block.get("content") or not block.get("is_error"), "an error needs content"
         waiting.remove(block["tool_use_id"])
+        for inner in block["content"] if isinstance(block.get("content"), list) else []:
+            _check_block(inner, seen, set())

@@ -2,7 +2,10 @@
 
 import json
 import os
+import runpy
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,3 +24,10 @@ def indexed(folder, prefix=""):
         for entry in files
         if entry["file"].startswith(prefix)
     ]
+
+
+@cache
+def strict_model():
+    """A fuller stand-in for the providers, as a module, if it lies beside the data."""
+    path = DATA.parent / "tools/strict_model.py"
+    return SimpleNamespace(**runpy.run_path(str(path))) if path.exists() else None

@@ -5,7 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rounds_contracts.turns import Function, Origin, ToolCall
+from rounds_contracts.turns import Function, Origin, ToolCall, ToolSpec
 from rounds_shared.conversation import compaction
 from rounds_shared.conversation.context import Context, tokens_in
 from rounds_shared.conversation.entries import (
@@ -16,7 +16,6 @@ from rounds_shared.conversation.entries import (
     UserEntry,
 )
 from rounds_shared.models.anthropic import Anthropic
-from rounds_shared.models.base import ToolSpec
 from rounds_shared.models.openai import OpenAI
 from rounds_shared.models.wire import Wire
 from rounds_shared.settings import Settings
@@ -35,7 +34,8 @@ def assert_valid(context, request):
         (OpenAI(settings), check_openai),
         (Anthropic(settings), check_anthropic),
     ]:
-        wire = Wire(dialect, dialect.request("Instructions", [ToolSpec("t", "", {})]), "")
+        tools = [ToolSpec(name="t", description="", parameters={})]
+        wire = Wire(dialect, dialect.request("Instructions", tools), "", tools)
         body = wire.body(context.view)
         check(json.loads(body))
         assert b"Instructions" in body

@@ -95,14 +95,11 @@ def _answered(turn: Turn) -> Outcome:
 def _detached(message: SendMessage, why: str, reached: bool) -> Outcome:
     """The letter is stored with this result, so the answer is either returned or relayed."""
     state = "is still working" if reached else "cannot be reached, and gets the request once it can"
+    late = Delegation(agent=message.agent, turn=message.id, token_budget=message.token_budget or 0)
     detach = Control(detach=message.model_copy(update={"relayed": True}))
     return Outcome(
         f"{why}: {message.agent} {state}. Its answer will be relayed when it is ready.",
         is_error=True,
-        # The delegate may yet spend all of its share.
-        trace=Trace(
-            pending=[Delegation(agent=message.agent, turn=message.id)],
-            tokens=message.token_budget or 0,
-        ),
+        trace=Trace(pending=[late]),
         changes=[changes.post(detach)],
     )

@@ -39,15 +39,15 @@ class Backend:
         """The message's turn, once it ends or `seconds` have passed."""
         deadline = _now() + seconds
         first = message.model_copy(update={"wait": min(seconds, limits.HOLD_SECONDS)})
-        return await self._follow(
+        return await self.follow(
             message, await self.ask(queries_of(first).message, first), deadline
         )
 
     async def turn(self, wanted: AwaitTurn, seconds: float) -> Turn:
         deadline = _now() + seconds
-        return await self._follow(wanted, await self.ask(queries_of(wanted).turn, wanted), deadline)
+        return await self.follow(wanted, await self.ask(queries_of(wanted).turn, wanted), deadline)
 
-    async def _follow(self, wanted: AwaitTurn, turn: Turn, deadline: float) -> Turn:
+    async def follow(self, wanted: AwaitTurn, turn: Turn, deadline: float) -> Turn:
         """The turn is stored, so an outage from here on only delays it."""
         while turn.status == "working" and (left := deadline - _now()) > 0:
             wait = min(left, limits.HOLD_SECONDS)

@@ -1,5 +1,7 @@
 """Gives every failure one JSON shape, and refuses a body that is too large."""
 
+from typing import Any
+
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -12,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rounds_contracts import limits
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Code, Problem, RoundsError
+from rounds_shared.tool_messages import InvalidMessagesError
 
 STATUS = {
     Code.INVALID_REQUEST: 400,
@@ -21,6 +24,7 @@ STATUS = {
     Code.ALREADY_ANSWERED: 409,
     Code.LIMIT_EXCEEDED: 413,
     Code.UNSUPPORTED_FILE: 415,
+    Code.UNKNOWN_CALL: 422,
     Code.MAILBOX_FULL: 429,
     Code.UNAVAILABLE: 503,
     Code.STORAGE_FULL: 507,
@@ -31,26 +35,60 @@ class ErrorBody(Frozen):
     error: Problem
 
 
+class PassedOnError(Exception):
+    """A provider's error or a failed turn's, with the status and headers to give the client."""
+
+    def __init__(self, status: int, error: dict[str, Any], headers: dict[str, str]) -> None:
+        super().__init__(error["message"])
+        self.status, self.error, self.headers = status, error, headers
+
+
+_EXPECTED = (
+    RoundsError,
+    PassedOnError,
+    InvalidMessagesError,
+    RequestValidationError,
+    ValidationError,
+    HTTPException,
+    ClientDisconnect,
+)
+
+
 def handle_errors(app: FastAPI) -> None:
-    known = (RoundsError, RequestValidationError, ValidationError, HTTPException, ClientDisconnect)
-    for kind in (*known, Exception):
-        app.add_exception_handler(kind, _respond)
+    async def respond(_: Request, error: Exception) -> JSONResponse:
+        return response_to(error)
+
+    for kind in (*_EXPECTED, Exception):
+        app.add_exception_handler(kind, respond)
     app.add_middleware(BodyLimit)
 
 
-async def _respond(_: Request, error: Exception) -> JSONResponse:
-    failure = _translated(error)
-    body = ErrorBody(error=failure.problem).model_dump(mode="json")
-    if isinstance(error, HTTPException):
-        return JSONResponse(body, error.status_code, error.headers)
-    status = STATUS.get(failure.code, 500)
+def response_to(error: Exception) -> JSONResponse:
+    body = error_body(error)
+    match error:
+        case HTTPException(status_code=status) | PassedOnError(status=status):
+            return JSONResponse(body, status, error.headers)
+        case InvalidMessagesError():
+            return JSONResponse(body, 422)
+    status = STATUS.get(body["error"]["code"], 500)
     return JSONResponse(body, status, {"Retry-After": "2"} if status in (429, 503) else None)
+
+
+def error_body(error: Exception) -> dict[str, Any]:
+    if isinstance(error, PassedOnError):
+        return {"error": error.error}
+    problem = _translated(error).problem.model_dump(mode="json")
+    if isinstance(error, InvalidMessagesError):
+        problem["code"] = error.faults[0].code
+    return {"error": problem}
 
 
 def _translated(error: Exception) -> RoundsError:
     match error:
         case RoundsError():
             return error
+        case InvalidMessagesError(faults=faults):
+            return RoundsError(Code.INVALID_REQUEST, str(error), faults[0].param, faults)
         case RequestValidationError():
             return _invalid(error)
         case ValidationError():
@@ -79,8 +117,7 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        upload = scope["path"].endswith("/library")
-        limit = limits.UPLOAD_BYTES if upload else limits.JSON_BODY_BYTES
+        what, limit = _limit(scope["path"])
         declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
 
         async def limited() -> Message:
@@ -91,8 +128,14 @@ class BodyLimit:
                 if received <= limit:
                     return message
             # FastAPI turns any other exception from here into a parsing error.
-            what = "upload" if upload else "body"
-            hint = "" if upload else f" A message's limit is {limits.MESSAGE_CHARS:,} characters."
-            raise HTTPException(413, f"The {what} is over the limit of {limit >> 20} MB.{hint}")
+            raise HTTPException(413, f"The {what} is over the limit of {limit >> 20} MB.")
 
         await self._app(scope, limited, send)
+
+
+def _limit(path: str) -> tuple[str, int]:
+    if path.startswith("/v1/"):
+        return "body", limits.CHAT_BODY_BYTES
+    if path.endswith("/library"):
+        return "upload", limits.UPLOAD_BYTES
+    return f"body, with room for {limits.MESSAGE_CHARS:,} characters,", limits.JSON_BODY_BYTES

@@ -8,13 +8,18 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from rounds_contracts import limits, subjects
 from rounds_gateway.backend import Backend
+from rounds_gateway.chat.completions import Completions, open_completions
 from rounds_gateway.errors import ErrorBody, handle_errors
-from rounds_gateway.routes import agents, events, library, probes, turns
-from rounds_shared.connections import make_bus
-from rounds_shared.filestore import FileStore
+from rounds_gateway.mcp.server import PATH as MCP_PATH
+from rounds_gateway.mcp.server import open_endpoint
+from rounds_gateway.origins import SameOrigin
+from rounds_gateway.routes import agents, chat, events, library, probes, turns
+from rounds_shared.connections import connect
 from rounds_shared.http import local_url
 from rounds_shared.settings import Settings, SetupError
 from rounds_shared.tasks import Tasks
@@ -22,23 +27,37 @@ from rounds_shared.tasks import Tasks
 SWEEP_SECONDS = 3600
 
 
-def make_app(backend: Backend) -> FastAPI:
+def make_app(
+    settings: Settings, backend: Backend, completions: Completions, mcp: ASGIApp
+) -> FastAPI:
     errors = {"model": ErrorBody, "description": "Refused"}
     app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
-    app.state.backend = backend
-    for routes in (turns, agents, library, events, probes):
+    app.state.backend, app.state.completions = backend, completions
+    for routes in (chat, turns, agents, library, events, probes):
         app.include_router(routes.router)
+    app.router.routes.append(Route(MCP_PATH, mcp))
     handle_errors(app)
+    app.add_middleware(SameOrigin, hostnames=settings.hostnames.lower().replace(",", " ").split())
     return app
 
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[str]:
     """Gives the URL at which this machine reaches it."""
-    files = FileStore(settings)
-    backend = Backend(make_bus(settings, subjects.GATEWAY, files), files)
+    async with connect(settings, subjects.GATEWAY) as links:
+        backend = Backend(links.bus, links.files)
+        async with (
+            open_completions(links, backend) as completions,
+            open_endpoint(backend) as mcp,
+            _serving(settings, backend, make_app(settings, backend, completions, mcp)) as url,
+        ):
+            yield url
+
+
+@asynccontextmanager
+async def _serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIterator[str]:
     config = uvicorn.Config(
-        make_app(backend),
+        app,
         lifespan="off",
         ws="none",
         log_config=None,
@@ -49,7 +68,7 @@ async def running(settings: Settings) -> AsyncIterator[str]:
     server = _Server(config)
     with _listen(settings) as listener:
         async with backend.bus.connected(), aclosing(Tasks()) as chores:
-            chores.repeat(files.sweep_parcels, SWEEP_SECONDS)
+            chores.repeat(backend.files.sweep_parcels, SWEEP_SECONDS)
             chores.repeat(backend.listeners.announce, limits.LISTENING_SECONDS)
             serving = asyncio.create_task(server.serve([listener]))
             try:

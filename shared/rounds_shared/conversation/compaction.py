@@ -32,7 +32,7 @@ def plan(context: Context, limit: int) -> Plan | None:
         return None
     cut = _cut(context, int(limit * KEPT))
     dropped = context.view[:cut]
-    if sum(s.tokens for s in dropped if s.position != context.turn_start) < limit * LEAST_DROPPED:
+    if sum(s.tokens for s in dropped if not context.is_request(s)) < limit * LEAST_DROPPED:
         return None
     return Plan(
         keep_from=context.view[cut].position if cut < len(context.view) else context.end,

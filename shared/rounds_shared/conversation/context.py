@@ -9,6 +9,7 @@ from rounds_shared.conversation.entries import (
     SummaryEntry,
     ToolEntry,
     UserEntry,
+    request_of,
 )
 
 BYTES_PER_TOKEN = 4
@@ -43,7 +44,7 @@ class Context:
 
     def extend(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
-            if isinstance(entry, UserEntry) and entry.request:
+            if request_of(entry):
                 self.turn, self.turn_start = [], self.end
             if entry.turn is not None:
                 self.turn.append(entry)
@@ -52,6 +53,10 @@ class Context:
             else:
                 self._show(self._for_model(entry))
             self.end += 1
+
+    def is_request(self, seen: Seen) -> bool:
+        """The current turn's message, which no summary replaces."""
+        return seen.position == self.turn_start and isinstance(seen.entry, UserEntry)
 
     def _for_model(self, entry: Shown) -> Shown:
         if isinstance(entry, AssistantEntry):
@@ -70,9 +75,7 @@ class Context:
 
     def _summarise(self, summary: SummaryEntry) -> None:
         older = self.view[1:] if self.epoch else self.view
-        kept = [
-            s for s in older if s.position >= summary.keep_from or s.position == self.turn_start
-        ]
+        kept = [s for s in older if s.position >= summary.keep_from or self.is_request(s)]
         self.view, self.tokens = [], sum(seen.tokens for seen in kept)
         self._show(UserEntry(content=f"Summary of the conversation so far:\n{summary.content}"))
         self.view += kept

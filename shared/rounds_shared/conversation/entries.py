@@ -7,7 +7,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from rounds_contracts.base import Frozen
-from rounds_contracts.turns import HistoryMessage, Origin, Question, SendMessage, ToolCall, Trace
+from rounds_contracts.turns import (
+    HistoryMessage,
+    Origin,
+    Question,
+    SendMessage,
+    ToolCall,
+    ToolSpec,
+    Trace,
+)
 
 
 class _Entry(Frozen):
@@ -22,6 +30,7 @@ class Request(Frozen):
     token_budget: int | None = None
     answers: Question | None = None
     open_questions: list[Question] = []
+    tools: list[ToolSpec] = []
 
 
 class UserEntry(_Entry):
@@ -42,6 +51,7 @@ class AssistantEntry(_Entry):
     role: Literal["assistant"] = "assistant"
     tool_calls: list[ToolCall] = []
     tokens: int = 0
+    output_tokens: int = 0
     cut: bool = False
     thinking: Thinking | None = None
 
@@ -51,6 +61,8 @@ class ToolEntry(_Entry):
     tool_call_id: str
     is_error: bool = False
     trace: Trace | None = None
+    request: Request | None = None
+    """Set on the last of a client's results, if they start a turn with no message."""
 
 
 class SummaryEntry(_Entry):
@@ -59,6 +71,7 @@ class SummaryEntry(_Entry):
     role: Literal["system"] = "system"
     keep_from: int
     tokens: int = 0
+    output_tokens: int = 0
 
 
 Entry = UserEntry | AssistantEntry | ToolEntry | SummaryEntry
@@ -74,16 +87,25 @@ def dump(entry: Entry) -> str:
     return entry.model_dump_json(exclude_none=True)
 
 
-def opening(message: SendMessage, questions: Sequence[Question]) -> UserEntry:
-    """The entry that starts a message's turn, given the questions that it may answer."""
+def opening(message: SendMessage, questions: Sequence[Question]) -> list[Entry]:
+    """What a message adds to the journal. The last entry starts its turn."""
     request = Request(
         origin=message.origin,
         delegated=message.delegated,
         token_budget=message.token_budget,
         answers=next((q for q in questions if q.id == message.reply_to), None),
-        open_questions=[] if message.reply_to else list(questions),
+        open_questions=list(questions) if message.message and not message.reply_to else [],
+        tools=message.tools,
     )
-    return UserEntry(content=message.message, turn=message.id, request=request)
+    added: list[Entry] = [ToolEntry(turn=message.id, **dict(r)) for r in message.results]
+    if message.message:
+        added.append(UserEntry(content=message.message, turn=message.id))
+    return [*added[:-1], added[-1].model_copy(update={"request": request})]
+
+
+def request_of(entry: Entry) -> Request | None:
+    """Set if the entry starts a turn."""
+    return entry.request if isinstance(entry, UserEntry | ToolEntry) else None
 
 
 def as_message(position: int, entry: Entry) -> HistoryMessage:
@@ -113,10 +135,11 @@ def open_calls(turn: Sequence[Entry]) -> tuple[int, list[tuple[int, ToolCall]]]:
 
 def trace_of(turn: Iterable[Entry]) -> Trace:
     """Worked out from the journal, so that a restart resets no budget."""
-    tokens, traces = 0, []
+    tokens, written, traces = 0, 0, []
     for entry in turn:
         if isinstance(entry, AssistantEntry | SummaryEntry):
             tokens += entry.tokens
+            written += entry.output_tokens
         elif isinstance(entry, ToolEntry) and entry.trace:
             traces.append(entry.trace)
     return Trace(
@@ -125,4 +148,5 @@ def trace_of(turn: Iterable[Entry]) -> Trace:
         warnings=list(dict.fromkeys(warning for trace in traces for warning in trace.warnings)),
         pending=[delegation for trace in traces for delegation in trace.pending],
         tokens=tokens + sum(trace.tokens for trace in traces),
+        output_tokens=written + sum(trace.output_tokens for trace in traces),
     )

@@ -1,11 +1,14 @@
 """Anthropic's Messages API."""
 
+import json
 from collections.abc import Sequence
 
-from rounds_shared.conversation.entries import AssistantEntry
-from rounds_shared.models.base import ToolSpec
-from rounds_shared.models.wire import Answered, Draft, DraftCall, Json, parsed_arguments
+from rounds_contracts.turns import ToolSpec
+from rounds_shared.conversation.entries import Thinking
+from rounds_shared.models.wire import Draft, DraftCall
 from rounds_shared.settings import Settings
+from rounds_shared.tool_messages import Json, Role, Step, to_anthropic
+from rounds_shared.tool_messages.repairs import Ids
 
 API_VERSION = "2026-10-21"
 CACHED = {"type": "ephemeral"}
@@ -27,27 +30,18 @@ class Anthropic:
             "messages": [],
         }
         if tools:
-            request["tools"] = [
-                {"name": t.name, "description": t.description, "input_schema": t.parameters}
-                for t in tools
-            ]
+            request["tools"] = [to_anthropic.tool(tool) for tool in tools]
             # The first mark outlives a compaction. The second follows the conversation's end
             # by itself, so no serialised message has to change. A summary is read only once.
             request["system"][0]["cache_control"] = CACHED
             request["cache_control"] = CACHED
         return request
 
-    def exchange(self, reply: AssistantEntry, calls: list[Answered], binding: str) -> list[Json]:
-        uses = [_tool_use(answered) for answered in calls]
-        if reply.thinking and reply.thinking.binding == binding:
-            use = iter(uses)
-            blocks = [next(use) if b["type"] == "tool_use" else b for b in reply.thinking.blocks]
-        else:
-            blocks = [{"type": "text", "text": reply.content}, *uses]
-        blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-        messages = [{"role": "assistant", "content": blocks}] if blocks else []
-        if calls:
-            messages.append({"role": "user", "content": [_tool_result(c) for c in calls]})
+    def messages(self, step: Step, ids: Ids, thinking: Thinking | None) -> list[Json]:
+        messages = to_anthropic.messages(step, ids)
+        if thinking:
+            reply = messages[0] if messages else {"role": Role.ASSISTANT, "content": []}
+            messages[:1] = [to_anthropic.with_thinking(reply, thinking.blocks)]
         return messages
 
     def absorb(self, draft: Draft, event: Json) -> None:
@@ -81,7 +75,9 @@ def _count(draft: Draft, usage: Json) -> None:
 
 def _start_block(draft: Draft, index: int, block: Json) -> None:
     if block["type"] == "tool_use":
-        draft.calls[index] = DraftCall(block["id"], block["name"])
+        # A stream starts with an empty input. A reply that is not streamed has all of it.
+        whole = [json.dumps(block["input"], ensure_ascii=False)] if block.get("input") else []
+        draft.calls[index] = DraftCall(block["id"], block["name"], whole)
         draft.blocks[index] = {"type": "tool_use"}
     elif block["type"] == "text":
         draft.text.append(block["text"])
@@ -99,19 +95,3 @@ def _extend_block(draft: Draft, index: int, delta: Json) -> None:
         block[kind] = block.get(kind, "") + delta[kind]
         if kind == "text":
             draft.text.append(delta["text"])
-
-
-def _tool_use(answered: Answered) -> Json:
-    arguments = parsed_arguments(answered.call.arguments)
-    if arguments is None:
-        arguments = {"_raw": answered.call.arguments}
-    return {"type": "tool_use", "id": answered.id, "name": answered.call.name, "input": arguments}
-
-
-def _tool_result(answered: Answered) -> Json:
-    block: Json = {"type": "tool_result", "tool_use_id": answered.id}
-    if answered.result.content.strip():
-        block["content"] = answered.result.content
-    if answered.result.is_error:
-        block["is_error"] = True
-    return block

@@ -2,8 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
+from rounds_contracts.turns import ToolSpec
 from rounds_shared.conversation.context import Context
 from rounds_shared.conversation.entries import AssistantEntry
 from rounds_shared.retry import OutsideError
@@ -16,15 +17,8 @@ class ContextOverflowError(OutsideError):
 
 
 @dataclass(frozen=True)
-class ToolSpec:
-    name: str
-    description: str
-    parameters: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Prompt:
-    """`system` and `tools` stay the same for an agent's life, so that providers can cache them."""
+    """`system` and `tools` seldom change, so that providers can cache them."""
 
     system: str
     tools: Sequence[ToolSpec]

@@ -1,13 +1,13 @@
 """OpenAI's Chat Completions API, which Ollama, vLLM and llama.cpp also speak."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from rounds_shared.conversation.entries import AssistantEntry
-from rounds_shared.models.base import ToolSpec
-from rounds_shared.models.wire import Answered, Draft, DraftCall, Json, parsed_arguments
+from rounds_contracts.turns import ToolSpec
+from rounds_shared.conversation.entries import Thinking
+from rounds_shared.models.wire import Draft, DraftCall
 from rounds_shared.settings import Settings
+from rounds_shared.tool_messages import Json, Step, to_openai
+from rounds_shared.tool_messages.repairs import Ids
 
 
 class OpenAI:
@@ -26,22 +26,18 @@ class OpenAI:
             "messages": [{"role": "system", "content": system}],
         }
         if tools:
-            request["tools"] = [{"type": "function", "function": asdict(tool)} for tool in tools]
+            request["tools"] = [to_openai.tool(tool) for tool in tools]
         return request
 
-    def exchange(self, reply: AssistantEntry, calls: list[Answered], binding: str) -> list[Json]:
-        if not calls:
-            return [{"role": "assistant", "content": reply.content}]
-        made = [_call(answered) for answered in calls]
-        return [
-            {"role": "assistant", "content": reply.content or None, "tool_calls": made},
-            *({"role": "tool", "tool_call_id": c.id, "content": c.result.content} for c in calls),
-        ]
+    def messages(self, step: Step, ids: Ids, thinking: Thinking | None) -> list[Json]:
+        return to_openai.messages(step, ids)
 
     def absorb(self, draft: Draft, event: Json) -> None:
         if usage := event.get("usage"):
             draft.usage = {key: usage.get(key) or 0 for key in _COUNTED}
         for choice in event.get("choices") or []:
+            if choice.get("index"):
+                continue
             delta = choice.get("delta") or {}
             if text := delta.get("content") or delta.get("refusal"):
                 draft.text.append(text)
@@ -54,14 +50,6 @@ class OpenAI:
 
 
 _COUNTED = ("prompt_tokens", "completion_tokens")
-
-
-def _call(answered: Answered) -> Json:
-    arguments = answered.call.arguments
-    if parsed_arguments(arguments) is None:
-        arguments = json.dumps({"_raw": arguments})
-    function = {"name": answered.call.name, "arguments": arguments}
-    return {"id": answered.id, "type": "function", "function": function}
 
 
 def _absorb_call(draft: Draft, piece: Json) -> None:

@@ -16,7 +16,7 @@ from rounds_shared.conversation.context import BYTES_PER_TOKEN, Context, text_of
 from rounds_shared.conversation.entries import AssistantEntry, Thinking, UserEntry
 from rounds_shared.http import open_session, read_frames
 from rounds_shared.models.base import ContextOverflowError, OnText, Prompt
-from rounds_shared.models.wire import Dialect, Draft, Json, Wire, finished_calls, joined
+from rounds_shared.models.wire import Dialect, Draft, Wire, finished_calls, joined, thought_blocks
 from rounds_shared.retry import OutsideError, retry_after
 from rounds_shared.settings import Settings
 
@@ -65,11 +65,11 @@ class Provider:
 
     def _wire(self, prompt: Prompt) -> Wire:
         context = prompt.context
-        if not isinstance(context.wire, Wire):
+        if not isinstance(context.wire, Wire) or context.wire.tools != prompt.tools:
             request = self._dialect.request(prompt.system, prompt.tools)
             # Whatever changes the text before a thinking block changes its binding.
             binding = hashlib.sha256(to_json([request, context.limit, context.epoch]))
-            context.wire = Wire(self._dialect, request, binding.hexdigest()[:16])
+            context.wire = Wire(self._dialect, request, binding.hexdigest()[:16], prompt.tools)
         return context.wire
 
     async def _stream(self, body: bytes, on_text: OnText) -> Draft:
@@ -122,27 +122,18 @@ class Provider:
 def _entry(draft: Draft, binding: str, request_bytes: int) -> AssistantEntry:
     if draft.refused:
         draft = Draft(text=[REFUSAL], usage=draft.usage)
+    blocks = thought_blocks(draft)
     entry = AssistantEntry(
         content=joined(draft.text),
         tool_calls=finished_calls(draft),
         tokens=sum(draft.usage.values()),
         cut=draft.cut,
-        thinking=_thinking(draft, binding),
+        output_tokens=draft.output_tokens,
+        thinking=Thinking(binding=binding, blocks=blocks) if blocks else None,
     )
     if entry.tokens:
         return entry
     # A server that reports no usage must not escape the budget.
-    estimate = request_bytes // BYTES_PER_TOKEN + tokens_in(text_of(entry))
-    return entry.model_copy(update={"tokens": estimate})
-
-
-def _thinking(draft: Draft, binding: str) -> Thinking | None:
-    blocks: list[Json] = [
-        {key: joined([value]) if isinstance(value, str) else value for key, value in block.items()}
-        for block in draft.blocks.values()
-    ]
-    thoughts = [block for block in blocks if block["type"].endswith("thinking")]
-    # A reply that was cut while thinking ends in a block with no signature.
-    if not thoughts or any(block.get("signature") == "" for block in thoughts):
-        return None
-    return Thinking(binding=binding, blocks=blocks)
+    written = tokens_in(text_of(entry))
+    estimate = {"tokens": request_bytes // BYTES_PER_TOKEN + written, "output_tokens": written}
+    return entry.model_copy(update=estimate)

@@ -1,33 +1,18 @@
 """A conversation as the bytes that a provider reads, and a reply as it streams back."""
 
-import itertools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
-from rounds_contracts.turns import Function, ToolCall
-from rounds_shared.conversation.context import Seen
-from rounds_shared.conversation.entries import AssistantEntry, ToolEntry, UserEntry
-from rounds_shared.models.base import ToolSpec
+from rounds_contracts.turns import Function, ToolCall, ToolSpec
+from rounds_shared.conversation.context import Seen, Shown
+from rounds_shared.conversation.entries import AssistantEntry, Thinking, ToolEntry
+from rounds_shared.tool_messages import Call, Faults, Json, Message, Step, correlate
+from rounds_shared.tool_messages.repairs import UNSAFE, Ids
 
-Json = dict[str, Any]
-
-# What both providers take: Anthropic limits an id's characters, and OpenAI its length.
-ID_CHARS = 40
 NAME_CHARS = 64
-_UNSAFE = re.compile(r"[^a-zA-Z0-9_-]")
-
-
-@dataclass(frozen=True)
-class Answered:
-    """A call and its result, under an id that no earlier call in the request has."""
-
-    id: str
-    call: Function
-    result: ToolEntry
 
 
 @dataclass
@@ -49,6 +34,10 @@ class Draft:
     cut: bool = False
     refused: bool = False
 
+    @property
+    def output_tokens(self) -> int:
+        return self.usage.get("output_tokens") or self.usage.get("completion_tokens", 0)
+
 
 class Dialect(Protocol):
     """One provider's API."""
@@ -59,8 +48,8 @@ class Dialect(Protocol):
     def request(self, system: str, tools: Sequence[ToolSpec]) -> Json:
         """The request's body, with only the messages that precede the conversation."""
 
-    def exchange(self, reply: AssistantEntry, calls: list[Answered], binding: str) -> list[Json]:
-        """The messages for one reply and its calls' results."""
+    def messages(self, step: Step, ids: Ids, thinking: Thinking | None) -> list[Json]:
+        """One step on this provider's wire."""
 
     def absorb(self, draft: Draft, event: Json) -> None:
         """Add one streamed event to the draft."""
@@ -69,25 +58,27 @@ class Dialect(Protocol):
 class Wire:
     """Serialises each entry once, so a request costs only what is new, plus a copy."""
 
-    def __init__(self, dialect: Dialect, request: Json, binding: str) -> None:
-        self._dialect, self.binding = dialect, binding
+    def __init__(
+        self, dialect: Dialect, request: Json, binding: str, tools: Sequence[ToolSpec]
+    ) -> None:
+        self._dialect, self.binding, self.tools = dialect, binding, tools
         leading = request.pop("messages")
         self._bytes = bytearray(to_json(request)[:-1] + b',"messages":[')
         self._written = 0
-        self._ids: set[str] = set()
+        self._ids = Ids()
         self._write(leading)
 
     def body(self, view: Sequence[Seen]) -> bytes:
         """Every call in the view must have its result."""
-        for entry, results in _exchanges(view[self._written :]):
-            if isinstance(entry, UserEntry):
-                self._write([{"role": "user", "content": entry.content}])
-                continue
-            calls = [
-                Answered(_unused(call.id, self._ids), call.function, results[call.id])
-                for call in entry.tool_calls
-            ]
-            self._write(self._dialect.exchange(entry, calls, self.binding))
+        new = [seen.entry for seen in view[self._written :]]
+        steps = correlate(map(_message, new), faults := Faults())
+        faults.check()
+        for entry, step in zip(
+            (e for e in new if not isinstance(e, ToolEntry)), steps, strict=True
+        ):
+            thinking = entry.thinking if isinstance(entry, AssistantEntry) else None
+            still_valid = thinking if thinking and thinking.binding == self.binding else None
+            self._write(self._dialect.messages(step, self._ids, still_valid))
         self._written = len(view)
         return b"".join((memoryview(self._bytes)[:-1], b"]}"))
 
@@ -96,38 +87,32 @@ class Wire:
             self._bytes += to_json(message) + b","
 
 
-def _exchanges(
-    view: Sequence[Seen],
-) -> Iterator[tuple[UserEntry | AssistantEntry, dict[str, ToolEntry]]]:
-    """Results are journaled as they finish, so they are paired with their calls by id."""
-    for index, seen in enumerate(view):
-        if not isinstance(seen.entry, ToolEntry):
-            count = len(seen.entry.tool_calls) if isinstance(seen.entry, AssistantEntry) else 0
-            following = (later.entry for later in view[index + 1 : index + 1 + count])
-            yield seen.entry, {e.tool_call_id: e for e in following if isinstance(e, ToolEntry)}
+def _message(entry: Shown) -> Message:
+    if isinstance(entry, ToolEntry):
+        return Message(entry.role, entry.content, (), entry.tool_call_id, entry.is_error)
+    made = entry.tool_calls if isinstance(entry, AssistantEntry) else []
+    calls = [Call(call.id, call.function.name, call.function.arguments) for call in made]
+    return Message(entry.role, entry.content, calls)
 
 
-def _unused(wanted: str, used: set[str]) -> str:
-    """Some servers give every call the same id, or none."""
-    safe = _UNSAFE.sub("_", wanted)[:ID_CHARS] or "call"
-    numbered = (f"{safe[: ID_CHARS - 10]}_{number}" for number in itertools.count(len(used)))
-    chosen = next(name for name in itertools.chain([safe], numbered) if name not in used)
-    used.add(chosen)
-    return chosen
-
-
-def finished_calls(draft: Draft) -> list[ToolCall]:
-    used: set[str] = set()
+def calls_as_given(draft: Draft) -> list[ToolCall]:
     return [
         ToolCall(
-            id=_unused(call.id, used),
-            function=Function(
-                name=_UNSAFE.sub("_", call.name)[:NAME_CHARS] or "unnamed",
-                arguments=joined(call.arguments).strip() or "{}",
-            ),
+            id=call.id,
+            function=Function(name=call.name, arguments=joined(call.arguments).strip() or "{}"),
         )
         for call in draft.calls.values()
     ]
+
+
+def finished_calls(draft: Draft) -> list[ToolCall]:
+    """Some servers give every call the same id, or none."""
+    ids, usable = Ids(), []
+    for call in calls_as_given(draft):
+        name = UNSAFE.sub("_", call.function.name)[:NAME_CHARS] or "unnamed"
+        function = Function(name=name, arguments=call.function.arguments)
+        usable.append(ToolCall(id=ids.take(call.id), function=function))
+    return usable
 
 
 def joined(pieces: list[str]) -> str:
@@ -135,13 +120,14 @@ def joined(pieces: list[str]) -> str:
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def parsed_arguments(arguments: str) -> Json | None:
-    """None unless the text is a JSON object, which is all that providers take back."""
-    try:
-        parsed = from_json(arguments, allow_inf_nan=False)
-    except ValueError:
+def thought_blocks(draft: Draft) -> list[Json] | None:
+    """All of a reply's blocks, if some are thinking that Anthropic will want back."""
+    blocks: list[Json] = [
+        {key: joined([value]) if isinstance(value, str) else value for key, value in block.items()}
+        for block in draft.blocks.values()
+    ]
+    thoughts = [block for block in blocks if block["type"].endswith("thinking")]
+    # A reply that was cut while thinking ends in a block with no signature.
+    if not thoughts or any(block.get("signature") == "" for block in thoughts):
         return None
-    # A number such as 1e999 parses to infinity, which JSON cannot spell.
-    if not isinstance(parsed, dict) or to_json(parsed) != to_json(parsed, inf_nan_mode="null"):
-        return None
-    return parsed
+    return blocks

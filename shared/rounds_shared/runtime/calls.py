@@ -34,6 +34,17 @@ class Rejected:
     reason: str
 
 
+@dataclass(frozen=True)
+class ForClient:
+    """A call to one of the client's own tools, which is not run here."""
+
+    id: str
+    made: ToolCall
+
+
+Planned = Job | Rejected | ForClient
+
+
 def prepare(tools: Sequence[Tool[Any]], made: ToolCall, call: Call) -> Job | Rejected:
     tool = next((tool for tool in tools if tool.name == made.function.name), None)
     if tool is None:
@@ -45,12 +56,12 @@ def prepare(tools: Sequence[Tool[Any]], made: ToolCall, call: Call) -> Job | Rej
         return Rejected(made.id, str(error))
 
 
-def undos(jobs: Sequence[Job | Rejected]) -> list[Control]:
+def undos(jobs: Sequence[Planned]) -> list[Control]:
     found = (job.arguments.undo(job.call) for job in jobs if isinstance(job, Job))
     return [control for control in found if control]
 
 
-async def run_all(jobs: Sequence[Job | Rejected], live: Live, record: Record) -> None:
+async def run_all(jobs: Sequence[Planned], live: Live, record: Record) -> None:
     """In order, except that a call with a lane does not hold up the calls after it."""
 
     async def run(job: Job, after: asyncio.Task[None] | None = None) -> None:
@@ -66,6 +77,8 @@ async def run_all(jobs: Sequence[Job | Rejected], live: Live, record: Record) ->
             for job in jobs:
                 if isinstance(job, Rejected):
                     await record(job.id, Outcome(job.reason, is_error=True))
+                elif isinstance(job, ForClient):
+                    continue
                 elif lane := job.arguments.lane():
                     lanes[lane] = group.create_task(run(job, lanes.get(lane)))
                 else:

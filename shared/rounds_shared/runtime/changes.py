@@ -5,7 +5,10 @@ from typing import NamedTuple
 from rounds_contracts.base import Frozen
 from rounds_contracts.events import Event
 from rounds_contracts.letters import Control, Relay
-from rounds_contracts.turns import Question, Turn
+from rounds_contracts.turns import Question, ToolCall, Turn
+from rounds_shared.conversation.entries import ToolEntry, dump
+
+UNANSWERED = "Unanswered: another message came before the client sent this result."
 
 
 class Change(NamedTuple):
@@ -36,6 +39,12 @@ def settle(question: Question) -> Change:
 def on_cancel(control: Control) -> Change:
     """To be posted if the turn is cancelled."""
     return Change("on_cancel", value=control.model_dump_json(exclude_none=True))
+
+
+def owe(call: ToolCall, turn: str) -> Change:
+    """The client owes this call's result. Any other message closes the call first."""
+    stand_in = ToolEntry(content=UNANSWERED, turn=turn, tool_call_id=call.id, is_error=True)
+    return Change("owe", call.id, dump(stand_in))
 
 
 def rebase(position: int) -> Change:

@@ -42,6 +42,7 @@ class Host:
         self._outboxes = Runs[str](self._tasks, partial(outbox.publish, links))
         self._scripts = Scripts(links.redis, links.prefix, self._outboxes.nudge)
         self._turns: Runs[Address] | None = None
+        self._tool_names: set[str] = set()
         coordinators = links.service == subjects.INTERACTION
         self.store = Store(links.redis, links.prefix, self._scripts, coordinators=coordinators)
 
@@ -52,6 +53,7 @@ class Host:
         links.bus.listen(
             subjects.CONFIRMATIONS[links.service], partial(outbox.forget, self._scripts)
         )
+        self._tool_names = {tool.name for tool in role.tools}
         worker = Worker(links, self._scripts, self._signals, role)
         async with links.redis.pubsub() as pubsub:
             await pubsub.subscribe(f"{links.prefix}:signals")
@@ -76,6 +78,9 @@ class Host:
         address = address_of(message)
         if message.reply_to and not message.origin.from_person:
             raise RoundsError(Code.INVALID_REQUEST, "Only a person can answer a question.")
+        if taken := [tool.name for tool in message.tools if tool.name in self._tool_names]:
+            reason = f"{message.agent} has a tool named {taken[0]} itself. Rename yours."
+            raise RoundsError(Code.INVALID_REQUEST, reason, "tools")
         with self._signals.watch(f"turn {address}/{message.id}") as finished:
             try:
                 turn = await self.store.accept(message, others)

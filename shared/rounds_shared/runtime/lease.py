@@ -72,8 +72,10 @@ class Lease:
         agent = Agent(self._address, incarnation, name or self._address.agent, about or "")
         return Assignment(agent, turn, self.memory.context, bool(cancelled), int(crashes or 0))
 
-    async def commit(self, work: Assignment, entry: Entry, changes: Iterable[Change] = ()) -> None:
-        entry = entry.model_copy(update={"turn": work.turn})
+    async def commit(
+        self, work: Assignment, entry: Entry | None, changes: Iterable[Change] = ()
+    ) -> None:
+        entry = entry and entry.model_copy(update={"turn": work.turn})
         async with self._writing:
             (verdict,) = await self._run(
                 "commit",
@@ -82,13 +84,13 @@ class Lease:
                 work.turn,
                 "closing" if work.cancelled else "",
                 work.context.end,
-                entries.dump(entry),
+                entries.dump(entry) if entry else "",
                 *itertools.chain.from_iterable(changes),
             )
             if verdict not in ("ok", "idle"):
                 raise RefusedError(verdict)
             self._idle = verdict == "idle"
-            work.context.extend([entry])
+            work.context.extend([entry] if entry else [])
 
     async def renew(self, work: Assignment) -> bool:
         """Whether the turn should go on as it is."""

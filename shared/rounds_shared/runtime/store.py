@@ -48,19 +48,24 @@ class Store:
         self, message: SendMessage, questions: Sequence[Question], *, heed: bool
     ) -> list[Any]:
         address = Address(message.workspace, message.agent)
-        digest = hashlib.sha256(f"{message.reply_to}\n{message.message}".encode()).hexdigest()[:24]
+        said = [str(message.reply_to), message.message, *(r.content for r in message.results)]
+        digest = hashlib.sha256("\n".join(said).encode()).hexdigest()[:24]
         detaching = message.delegated and message.relayed
+        lines = [entries.dump(entry) for entry in entries.opening(message, questions)]
+        if not message.message:
+            lines.append("")
         return await self._run(
             "accept",
             address,
             self._newborn(address),
             message.id,
             digest,
-            entries.dump(entries.opening(message, questions)),
+            "\n".join(lines),
             message.reply_to or "",
             "" if detaching else limits.WAITING_MESSAGES,
             message.origin.model_dump_json() if message.relayed else "",
             "heed" if heed else "",
+            *(result.tool_call_id for result in message.results),
             new_work=not message.delegated,
         )
 
@@ -162,6 +167,9 @@ def _check(verdict: str, address: Address, turn: str = "", question: str | None 
         case "answered":
             message = f"Question already answered: {question}"
             raise RoundsError(Code.ALREADY_ANSWERED, message, "reply_to")
+        case "no_call":
+            message = f"{address.agent} waits for no such result: a later message closed its calls."
+            raise RoundsError(Code.UNKNOWN_CALL, message, "messages")
         case "full":
             limit = f"{limits.WAITING_MESSAGES:,} waiting messages"
             raise RoundsError(Code.MAILBOX_FULL, f"{address.agent} is at the limit of {limit}.")

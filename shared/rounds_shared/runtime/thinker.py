@@ -82,6 +82,11 @@ class Thinker:
             return False
         content = clip(summary.content, plan.summary_tokens)
         await self._record(
-            SummaryEntry(content=content, keep_from=plan.keep_from, tokens=summary.tokens)
+            SummaryEntry(
+                content=content,
+                keep_from=plan.keep_from,
+                tokens=summary.tokens,
+                output_tokens=summary.output_tokens,
+            )
         )
         return True

@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.letters import Control
-from rounds_contracts.turns import Origin, Trace
-from rounds_shared.models.base import ToolSpec
+from rounds_contracts.turns import Origin, ToolSpec, Trace
 from rounds_shared.runtime.changes import Change
 from rounds_shared.runtime.lease import Agent
 
@@ -108,7 +107,8 @@ class Tool(Generic[A]):
             "properties": {name: _plain(field) for name, field in schema["properties"].items()},
             "required": schema.get("required", []),
         }
-        return ToolSpec(self.name, " ".join(schema["description"].split()), parameters)
+        description = " ".join(schema["description"].split())
+        return ToolSpec(name=self.name, description=description, parameters=parameters)
 
     def parse(self, arguments: str) -> A:
         try:

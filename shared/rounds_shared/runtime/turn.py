@@ -11,8 +11,8 @@ from rounds_shared.conversation.entries import (
     AssistantEntry,
     SummaryEntry,
     ToolEntry,
-    UserEntry,
     open_calls,
+    request_of,
     trace_of,
 )
 from rounds_shared.models.base import Prompt
@@ -35,12 +35,11 @@ class TurnRun:
     def __init__(
         self, role: Role, lease: Lease, work: Assignment, audience: Audience, tokens: int
     ) -> None:
-        first = work.context.turn[0]
-        assert isinstance(first, UserEntry)
-        assert first.request
+        request = request_of(work.context.turn[0])
+        assert request
         self._role, self._lease, self._work = role, lease, work
         self._context, self._address = work.context, work.agent.address
-        self._request = first.request
+        self._request = request
         share = self._request.token_budget
         self._budget = tokens if share is None else min(tokens, share)
         self._live = Live(audience, self._address, self._request.origin)
@@ -67,17 +66,20 @@ class TurnRun:
 
     async def _converse(self) -> None:
         role, agent = self._role, self._work.agent
-        specs = [tool.spec for tool in role.tools]
+        specs = [*(tool.spec for tool in role.tools), *self._request.tools]
         prompt = Prompt(role.system_prompt(agent), specs, self._context, agent.description)
         thinker = Thinker(role.model, prompt, self._live, self._record_summary)
         jobs = self._open_jobs()
         while True:
             await calls.run_all(jobs, self._live, self._record_result)
+            if owed := [job.made for job in jobs if isinstance(job, calls.ForClient)]:
+                await self._wait_for_client(owed)
+                return
             trace = trace_of(self._context.turn)
             if asked := [q.text for q in trace.questions if q.agent == self._address.agent]:
                 await self._finish("waiting", AssistantEntry(content="\n\n".join(asked)))
                 return
-            self._check_budget(trace.tokens)
+            self._check_budget(trace.committed_tokens)
             reply = await thinker.reply()
             if not reply.tool_calls:
                 await self._finish("waiting" if trace.questions else "done", reply)
@@ -96,24 +98,29 @@ class TurnRun:
         message = f"{self._address.agent} stopped at this turn's limit of {limit}."
         raise RoundsError(Code.BUDGET_EXCEEDED, f"{message} Its work so far is kept.")
 
-    def _open_jobs(self) -> list[calls.Job | calls.Rejected]:
+    def _open_jobs(self) -> list[calls.Planned]:
         offset, unanswered = open_calls(self._context.turn)
         reply = self._context.turn[offset]
         return self._jobs(reply, offset, unanswered) if isinstance(reply, AssistantEntry) else []
 
     def _jobs(
         self, reply: AssistantEntry, offset: int, made: list[tuple[int, ToolCall]]
-    ) -> list[calls.Job | calls.Rejected]:
+    ) -> list[calls.Planned]:
         """`offset` is the reply's place in the turn."""
         if reply.cut:
             return [calls.Rejected(call.id, CUT_CALL) for _, call in made]
         # Each call may spend an equal part of what is left, and one part is kept for the answer.
-        left = self._budget - trace_of(self._context.turn[:offset]).tokens - reply.tokens
+        left = self._budget - trace_of(self._context.turn[:offset]).committed_tokens - reply.tokens
         share = max(0, left // (len(reply.tool_calls) + 1))
         agent, origin = self._work.agent, self._request.origin
         position = self._context.turn_start + offset
+        theirs = {tool.name for tool in self._request.tools}
         return [
-            calls.prepare(self._role.tools, call, Call(agent, origin, position, i, reply.at, share))
+            calls.ForClient(call.id, call)
+            if call.function.name in theirs
+            else calls.prepare(
+                self._role.tools, call, Call(agent, origin, position, i, reply.at, share)
+            )
             for i, call in made
         ]
 
@@ -137,18 +144,34 @@ class TurnRun:
             await self._record_result(job.id, Outcome(why, is_error=True, changes=stop))
         await self._finish(status, AssistantEntry(content=why), error)
 
+    async def _wait_for_client(self, owed: list[ToolCall]) -> None:
+        """Ends the turn with no entry, so that the client's results follow their calls."""
+        reply = self._context.turn[open_calls(self._context.turn)[0]]
+        turn = await self._outcome("waiting", AssistantEntry(content=reply.content))
+        effects = self._ending(turn.model_copy(update={"tool_calls": owed}))
+        await self._lease.commit(
+            self._work, None, [*(changes.owe(c, turn.id) for c in owed), *effects]
+        )
+
     async def _finish(
         self, status: Status, reply: AssistantEntry, error: RoundsError | None = None
     ) -> None:
+        turn = await self._outcome(status, reply, error)
+        entry = reply.model_copy(update={"content": turn.message})
+        await self._lease.commit(self._work, entry, self._ending(turn))
+
+    async def _outcome(
+        self, status: Status, reply: AssistantEntry, error: RoundsError | None = None
+    ) -> Turn:
         workspace, agent = self._address
-        request, trace = self._request, trace_of([*self._context.turn, reply])
+        trace = trace_of([*self._context.turn, reply])
         reviewed = Reviewed(text=reply.content)
         if status in ("done", "waiting"):
             reviewed = await self._role.review(workspace, reply.content)
         # Added here, so that no model can pass off a failed search as an empty one.
         notes = [*trace.warnings, *([CUT_ANSWER] if reply.cut else [])]
         text = "\n\n".join([reviewed.text, *(n for n in notes if n not in reviewed.text)]).strip()
-        turn = Turn(
+        return Turn(
             **dict(trace),
             id=self._work.turn,
             agent=agent,
@@ -157,6 +180,9 @@ class TurnRun:
             sources=reviewed.sources,
             error=error.problem if error else None,
         )
+
+    def _ending(self, turn: Turn) -> list[changes.Change]:
+        request, agent, status, text = self._request, turn.agent, turn.status, turn.message
         effects = [changes.finish(turn)]
         if status == "done":
             # The agent has heard from the user since it asked these, and needs nothing more.
@@ -167,4 +193,4 @@ class TurnRun:
                 kind="turn", agent=agent, turn=turn.id, channel=channel, text=text, status=status
             )
             effects.append(changes.post(event))
-        await self._lease.commit(self._work, reply.model_copy(update={"content": text}), effects)
+        return effects

@@ -1,8 +1,7 @@
 """A workspace's events, as a stream that a client can resume at any replica."""
 
-import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
+from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import APIRouter, Header
@@ -10,16 +9,13 @@ from fastapi.responses import StreamingResponse
 
 from rounds_contracts import subjects
 from rounds_contracts.base import Workspace
-from rounds_contracts.errors import RoundsError
 from rounds_contracts.events import Event, FeedPage, ReadFeed
 from rounds_gateway.backend import Backend, UsesBackend
-from rounds_gateway.routes import WORKSPACE
-from rounds_shared.signals import pause
+from rounds_gateway.following import follow_feed
+from rounds_gateway.routes import STREAM_HEADERS, WORKSPACE
 
 router = APIRouter(tags=["Events"])
 
-# Word that the feed has grown can be lost, and proxies drop a silent connection.
-POLL_SECONDS = 5
 RESET = 'event: reset\ndata: {"text":"Some events are no longer kept. The oldest follow."}\n'
 
 
@@ -36,27 +32,18 @@ async def events(
     return StreamingResponse(
         _stream(backend, workspace, first),
         media_type="text/event-stream",
-        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+        headers=STREAM_HEADERS,
     )
 
 
-async def _stream(backend: Backend, workspace: str, page: FeedPage) -> AsyncIterator[str]:
-    async with backend.listeners.listen(workspace) as listener:
-        # A client that hears nothing before it is cut off still knows where to resume.
-        yield "".join(_frames(page)) or f"id: {page.after}\n\n"
-        read_at = time.monotonic()
-        while not backend.listeners.closing:
-            while listener.live:
-                yield _frame(listener.live.popleft()) + "\n"
-            if not (listener.behind or page.more or time.monotonic() >= read_at + POLL_SECONDS):
-                await pause(listener.woken, POLL_SECONDS)
-                continue
-            listener.behind, read_at = False, time.monotonic()
-            page = FeedPage(after=page.after + len(page.events), events=[])
-            with suppress(RoundsError):
-                wanted = ReadFeed(workspace=workspace, after=page.after)
-                page = await backend.bus.ask(subjects.READ_FEED, wanted)
-            yield "".join(_frames(page)) or ":\n\n"
+async def _stream(backend: Backend, workspace: str, first: FeedPage) -> AsyncIterator[str]:
+    async with aclosing(follow_feed(backend, workspace, first)) as feed:
+        async for item in feed:
+            if isinstance(item, Event):
+                yield _frame(item) + "\n"
+            else:
+                # A client that hears nothing before it is cut off still knows where to resume.
+                yield "".join(_frames(item)) or f"id: {item.after}\n\n"
 
 
 def _frames(page: FeedPage) -> Iterator[str]:

@@ -1,4 +1,4 @@
--- Journal one entry together with all its effects, which follow as (change, name, value).
+-- Journal one entry, or none, with all its effects, which follow as (change, name, value).
 local fence, turn, closing, position, entry = unpack(args)
 
 if not holds(fence) then return reply('lost') end
@@ -28,6 +28,11 @@ function changes.on_cancel(_, control)
   redis.call('RPUSH', key('on_cancel'), control)
 end
 
+function changes.owe(call_id, stand_in)
+  redis.call('HSET', key('owed'), call_id, stand_in)
+  redis.call('HSET', state, 'awaiting', 1)
+end
+
 function changes.rebase(_, base)
   redis.call('HSET', state, 'base', base)
 end
@@ -37,14 +42,14 @@ function changes.finish(_, result)
   redis.call('HDEL', state, 'turn')
   redis.call('DEL', key('on_cancel'))
   relay_if_detached(turn)
-  while redis.call('LMOVE', key('held'), journal, 'LEFT', 'RIGHT') do end
+  if redis.call('HEXISTS', state, 'awaiting') == 0 then release_held() end
   -- Every replica hears a signal, so only a short result rides with it.
   local news = is_final and #result < 16384 and '\n' .. result or ''
   signal('turn ' .. address .. '/' .. turn .. news)
   if redis.call('LLEN', mailbox) == 0 then verdict = go_idle() end
 end
 
-redis.call('RPUSH', journal, entry)
+if entry ~= '' then redis.call('RPUSH', journal, entry) end
 redis.call('HDEL', state, 'crashes')
 for i = 9, #ARGV, 3 do
   changes[ARGV[i]](ARGV[i + 1], ARGV[i + 2])

@@ -2,7 +2,7 @@
 if not exists('') then return reply('no_agent') end
 
 local turn = redis.call('HGET', state, 'turn')
-redis.call('UNLINK', state, journal, mailbox, requests, results)
+redis.call('UNLINK', state, journal, mailbox, requests, results, key('owed'))
 for _, name in ipairs({'answered', 'detached', 'heard', 'held', 'on_cancel', unpack(args)}) do
   redis.call('UNLINK', key(name))
 end

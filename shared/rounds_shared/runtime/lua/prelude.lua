@@ -33,6 +33,10 @@ local function be_born(newborn)
   if newborn ~= '' then redis.call('HSETNX', state, 'incarnation', newborn) end
 end
 
+local function release_held()
+  while redis.call('LMOVE', key('held'), journal, 'LEFT', 'RIGHT') do end
+end
+
 local function go_idle()
   redis.call('HDEL', state, 'holder', 'expires', 'fence')
   redis.call('ZREM', agenda, due_turn)

@@ -1,0 +1,125 @@
+"""Histories that the gateway keeps for its clients, until they have been idle for too long."""
+
+import time
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+from pydantic_core import from_json, to_json
+from redis.asyncio import Redis
+
+from rounds_contracts import limits
+from rounds_contracts.base import Frozen
+from rounds_contracts.errors import Code, RoundsError
+from rounds_shared.database import promptly
+from rounds_shared.tool_messages import Json
+
+# Adds one exchange, in place of whatever follows `keep`, unless another request got in first.
+_APPEND = """#!lua
+local messages, state, index = KEYS[1], KEYS[2], KEYS[3]
+local id, read_version, version, request, keep, seconds = unpack(ARGV, 1, 6)
+local current = redis.call('HGET', state, 'version') or ''
+if current ~= read_version then return current == version and 1 or 0 end
+if keep == '0' then redis.call('DEL', messages) else redis.call('LTRIM', messages, 0, keep - 1) end
+for i = 7, #ARGV do redis.call('RPUSH', messages, ARGV[i]) end
+redis.call('HSET', state, 'version', version, 'request', request, 'before', keep)
+local now = tonumber(redis.call('TIME')[1])
+redis.call('ZREMRANGEBYSCORE', index, '-inf', now)
+redis.call('ZADD', index, now + seconds, id)
+redis.call('EXPIRE', messages, seconds)
+redis.call('EXPIRE', state, seconds)
+return 1
+"""
+
+
+class SessionInfo(Frozen):
+    id: str
+    object: str = "session"
+    expires_at: int
+    message_count: int
+
+
+class Session(SessionInfo):
+    messages: list[Json]
+
+
+class SessionList(Frozen):
+    object: str = "list"
+    data: list[SessionInfo] = Field(description="The most recently used first")
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Opened:
+    id: str
+    messages: list[Json]
+    version: str
+    request: str
+
+
+class Sessions:
+    def __init__(self, redis: Redis, prefix: str, seconds: int) -> None:
+        self._redis, self._prefix, self._seconds = redis, prefix, seconds
+        self._index = f"{prefix}:sessions"
+        self._append = redis.register_script(_APPEND)
+
+    async def open(self, session: str, request: str, *, repeated: bool, adding: int) -> Opened:
+        """If a `repeated` request is the last one stored, its exchange is made again."""
+        messages, state = self._keys(session)
+        async with promptly(), self._redis.pipeline() as both:
+            both.lrange(messages, 0, -1)
+            both.hgetall(state)
+            stored, last = await both.execute()
+        if repeated and last.get("request") == request:
+            del stored[int(last["before"]) :]
+        if sum(map(len, stored)) + adding > limits.CHAT_BODY_BYTES:
+            reason = f"The session is at the limit of {limits.CHAT_BODY_BYTES >> 20} MB."
+            raise RoundsError(Code.LIMIT_EXCEEDED, f"{reason} Start another.", "session_id")
+        return Opened(session, list(map(from_json, stored)), last.get("version", ""), request)
+
+    async def append(self, opened: Opened, messages: list[Json]) -> None:
+        head = [opened.id, opened.version, uuid.uuid4().hex, opened.request, len(opened.messages)]
+        written = (to_json(message, inf_nan_mode="null") for message in messages)
+        keys = [*self._keys(opened.id), self._index]
+        async with promptly():
+            stored = await self._append(keys, [*map(str, head), self._seconds, *written])
+        if not stored:
+            reason = "The session changed while this request ran. Send one request at a time."
+            raise RoundsError(Code.ID_CONFLICT, reason, "session_id")
+
+    async def listing(self, offset: int, limit: int) -> SessionList:
+        async with promptly(), self._redis.pipeline() as counts:
+            found: Any = await self._redis.zrevrangebyscore(
+                self._index, "+inf", time.time(), offset, limit + 1, withscores=True
+            )
+            for session, _ in found[:limit]:
+                counts.llen(self._keys(session)[0])
+            lengths = await counts.execute()
+        data = [
+            SessionInfo(id=session, expires_at=expires, message_count=length)
+            for (session, expires), length in zip(found, lengths, strict=False)
+        ]
+        return SessionList(data=data, has_more=len(found) > limit)
+
+    async def show(self, session: str) -> Session:
+        key = self._keys(session)[0]
+        async with promptly(), self._redis.pipeline() as both:
+            both.lrange(key, 0, -1)
+            both.expiretime(key)
+            stored, expires = await both.execute()
+        if not stored:
+            raise RoundsError.not_found("Session", session)
+        messages = list(map(from_json, stored))
+        return Session(id=session, expires_at=expires, message_count=len(stored), messages=messages)
+
+    async def delete(self, session: str) -> None:
+        async with promptly(), self._redis.pipeline() as both:
+            both.unlink(*self._keys(session))
+            both.zrem(self._index, session)
+            deleted, _ = await both.execute()
+        if not deleted:
+            raise RoundsError.not_found("Session", session)
+
+    def _keys(self, session: str) -> tuple[str, str]:
+        return f"{self._prefix}:session:{session}", f"{self._prefix}:session-state:{session}"
