@@ -119,6 +119,9 @@ class SendMessage(AwaitTurn):
     delegated: bool = Field(False, description="Another agent waits for the answer")
     relayed: bool = Field(False, description="The answer goes to the interaction agent as a relay")
     token_budget: int | None = None
+    seen_questions: list[str] | None = Field(
+        None, description="If set, it closes only these: those open when the person wrote"
+    )
     tools: list[ToolSpec] = Field([], description="The client's own, offered for this turn")
     results: list[ToolResult] = Field([], description="Of the last turn's calls to the client")
 

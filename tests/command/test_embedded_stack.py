@@ -51,9 +51,11 @@ async def test_the_readmes_command_and_a_follow_up_after_down(rounds):
     assert "Creating" not in second.err
     assert "weight gain" in second.out
     assert report.read_text().count("\n## ") == 2
-    changed = await rounds("add", EXAMPLE, environment={"ROUNDS_SOURCES": "library"})
+    changed = await rounds("add", EXAMPLE, environment={"ROUNDS_TURN_TOKENS": "9"})
     assert "0 added, 1 duplicates" in changed.out
-    assert "started with another ROUNDS_SOURCES" in changed.err
+    assert "started with another ROUNDS_TURN_TOKENS" in changed.err
+    private = await rounds("ask", "Private", environment={"ROUNDS_SOURCES": "library"}, code=1)
+    assert "started with another ROUNDS_SOURCES" in private.err
 
 
 async def test_a_turn_outlives_the_killing_of_each_server_and_of_the_whole_stack(rounds, model):

@@ -2,6 +2,8 @@
 
 import asyncio
 
+from aiohttp import web
+
 from rounds_interaction import delegation
 from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
@@ -147,3 +149,33 @@ async def test_a_brief_is_kept_and_starts_no_work(api, model):
     assert (await api.ask("Go"))["message"] == '{"agent_id": "dmd"}'
     assert await api.said("user", "dmd") == ["Brief"]
     assert "dmd" not in model.requests
+
+
+async def test_background_work_that_fails_is_not_silent(api, model, pubmed):
+    await api.create("dmd")
+    pubmed.upcoming.append(web.Response(status=403))
+    model.script("dmd", use(tool("search_sources", query="x")), say("Wrong key", status=401))
+    await api.post("/agents/dmd/trigger", 202, message="Look for news")
+
+    [relay] = await eventually(api.relays)
+    assert "PubMed search failed" in relay
+    assert "The model failed" in relay
+
+
+async def test_tidying_up_after_a_cancel_leaves_a_persons_own_file(api, model, stack):
+    await api.create("dmd")
+    model.script(
+        "dmd", use(tool("write_file", path="a.md", content="A")), say("", gate=(gate := Gate()))
+    )
+    turn = await api.begin("Go", "dmd")
+    await gate.reached.wait()
+    folder = stack.files / "default/memory/research-agent/dmd"
+    (folder / "mine.txt").write_text("My notes")
+    (folder / "a.md").rename(folder / "never committed.md")
+    await api.post(f"/agents/dmd/turns/{turn}/cancel")
+    await api.assert_sound()
+
+    assert {p.name: p.read_text() for p in folder.iterdir()} == {
+        "a.md": "A",
+        "mine.txt": "My notes",
+    }

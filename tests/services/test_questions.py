@@ -1,5 +1,7 @@
 """Messages and questions to the user."""
 
+import re
+
 from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
 
@@ -97,7 +99,17 @@ async def test_a_trigger_closes_no_question(api, model):
     assert await open_questions(api) == ["Which age?"]
 
 
-async def test_a_model_that_makes_up_a_question_is_told_what_to_change(api, model):
+async def test_a_model_cannot_answer_in_the_users_place(api, model):
     await api.create("dmd")
-    model.script("interaction", use(delegate("dmd", reply_to="42")))
-    assert (await api.ask("Go"))["message"] == "Question not found: 42. Send it without reply_to."
+    model.script("dmd", question("Which age?"))
+
+    def answer_it(body):
+        asked = re.search(r"question id (\S+)\)", body["messages"][-1]["content"])[1]
+        return use(delegate("dmd", "Boys", reply_to=asked), delegate("dmd", "Boys, I guess"))
+
+    model.script("interaction", use(delegate("dmd")), answer_it)
+    [asked] = (await api.ask("Go"))["questions"]
+
+    assert (await api.said("tool"))[1].endswith("Send it without reply_to.")
+    assert await open_questions(api) == ["Which age?"]
+    assert (await api.ask("Girls", reply_to=asked["id"]))["status"] == "done"

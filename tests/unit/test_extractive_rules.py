@@ -13,7 +13,11 @@ from rounds_shared.models.topics import topic_of
 
 AGENTS = [
     AgentSummary(id=name, name=name, description=about, message_count=0)
-    for name, about in [("dmd", "Duchenne muscular dystrophy"), ("t1", "type 1 diabetes")]
+    for name, about in [
+        ("dmd", "Duchenne muscular dystrophy"),
+        ("t1", "type 1 diabetes"),
+        ("hb", "Hepatitis B"),
+    ]
 ]
 RECENT = [Asked("t1", "Teplizumab delayed onset."), Asked("dmd", "Eteplirsen made dystrophin.")]
 
@@ -34,6 +38,7 @@ def paper(title, abstract=""):
         ("Research Becker muscular dystrophy", None),
         ("Treatments for type 2 diabetes", None),
         ("Research teplizumab", None),
+        ("Is Hepatitis C curable?", None),
     ],
 )
 def test_a_request_goes_to_the_agent_of_its_topic(request_, agent):

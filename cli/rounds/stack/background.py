@@ -24,7 +24,7 @@ def gateway(settings: Settings) -> str:
         return settings.url
     found = state.read(settings.data)
     if found and found.url:
-        _warn_of_changes(found, settings)
+        _check_settings(found, settings)
         return found.url
     usual = local_url(settings.host, settings.port)
     taken = servers.accepts(urlsplit(usual).hostname or "", settings.port)
@@ -82,9 +82,12 @@ def _start(settings: Settings, *, any_port: bool) -> str:
     raise SetupError(f"{said.removeprefix('Error: ') or 'Rounds did not start.'} (Log: {log})")
 
 
-def _warn_of_changes(found: state.State, settings: Settings) -> None:
+def _check_settings(found: state.State, settings: Settings) -> None:
     wanted = state.fingerprints(settings)
     given = [name for name in wanted if os.environ.get(name)]
     if changed := [name for name in given if found.settings.get(name) != wanted[name]]:
-        names = ", ".join(changed)
-        screen.note(f"Rounds was started with another {names}. To apply yours: `rounds down`.")
+        advice = f"Rounds was started with another {', '.join(changed)}. Run `rounds down` first."
+        # These decide who sees the question.
+        if any(name.endswith(("_SOURCES", "_MODEL", "_URL")) for name in changed):
+            raise SetupError(advice)
+        screen.note(advice)

@@ -45,6 +45,10 @@ class Delegator:
         self._bus, self._store, self._timeout = bus, store, timeout
 
     async def run(self, arguments: MessageToResearchAgent, call: Call) -> Outcome:
+        if arguments.reply_to and arguments.reply_to not in call.seen_questions:
+            # Small models make an id up, and repeat the call until told what to change.
+            reason = f"The user's message answers no question with the id {arguments.reply_to}."
+            raise RoundsError(Code.INVALID_REQUEST, f"{reason} Send it without reply_to.")
         message = SendMessage(
             workspace=call.workspace,
             agent=arguments.agent,
@@ -53,6 +57,7 @@ class Delegator:
             reply_to=arguments.reply_to,
             origin=call.origin,
             delegated=True,
+            seen_questions=list(call.seen_questions),
             token_budget=call.token_share,
         )
         # From the journaled time of the call, so that a restart does not extend them.
@@ -75,9 +80,6 @@ class Delegator:
         try:
             return await self._bus.ask(subjects.SPECIALIST.message, waiting)
         except RoundsError as error:
-            if error.code == Code.ALREADY_ANSWERED or str(error).startswith("Question"):
-                # Small models make one up, and repeat the call until they are told what to change.
-                raise RoundsError(error.code, f"{error}. Send it without reply_to.") from error
             if error.code != Code.UNAVAILABLE:
                 raise
         await asyncio.sleep(0.25)
@@ -94,7 +96,7 @@ def _answered(turn: Turn) -> Outcome:
 
 def _detached(message: SendMessage, why: str, reached: bool) -> Outcome:
     """The letter is stored with this result, so the answer is either returned or relayed."""
-    state = "is still working" if reached else "cannot be reached, and gets the request once it can"
+    state = "is still working" if reached else "cannot be reached; if it exists, it gets this later"
     late = Delegation(agent=message.agent, turn=message.id, token_budget=message.token_budget or 0)
     detach = Control(detach=message.model_copy(update={"relayed": True}))
     return Outcome(

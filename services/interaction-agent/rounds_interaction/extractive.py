@@ -86,14 +86,23 @@ def _fit(topic: Topic, agent: AgentSummary) -> float:
         return 0
     shared = topic.stems & kept.stems
     names = stems(" ".join(word for word in topic.subject if word[0].isupper()))
+    if (asked := _kinds(topic)) and _kinds(kept) and not asked & _kinds(kept):
+        return 0
     same = (
         kept.stems <= topic.stems
         or (topic.stems <= kept.stems and not topic.announced)
-        or (kept.subject[0][0].isupper() and stems(kept.subject[0]) <= names)
+        or (
+            kept.subject[0][0].isupper() and stems(kept.subject[0]) <= names and not topic.announced
+        )
         or kept.acronym in topic.stems
         or topic.acronym in kept.stems
     )
     return same * (1 + len(shared) / len(topic.stems | kept.stems))
+
+
+def _kinds(topic: Topic) -> set[str]:
+    """The B of hepatitis B, or the 2 of type 2."""
+    return {word.lower() for word in topic.subject if len(word) <= 2}
 
 
 def _name(topic: Topic, agents: Sequence[AgentSummary]) -> str:

@@ -40,6 +40,8 @@ class Store:
         verdict, *result = await self._accept(message, others, heed=message.origin.from_person)
         if verdict == "questions":
             own = [q for q in await self.questions(message.workspace) if q.agent == message.agent]
+            if message.seen_questions is not None:
+                own = [q for q in own if q.id in message.seen_questions]
             verdict, *result = await self._accept(message, [*own, *others], heed=False)
         _check(verdict, address, message.id, message.reply_to)
         return _turn(address, message.id, *result)

@@ -53,6 +53,8 @@ class Call:
     index: int
     made_at: float
     token_share: int
+    seen_questions: Sequence[str] = ()
+    """The ids of those that were open when the turn's message was accepted."""
 
     @property
     def key(self) -> str:

@@ -5,6 +5,7 @@ import structlog
 from rounds_contracts import limits
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.events import Event
+from rounds_contracts.letters import Relay
 from rounds_contracts.records import Reviewed
 from rounds_contracts.turns import Status, ToolCall, Turn
 from rounds_shared.conversation.entries import (
@@ -115,14 +116,15 @@ class TurnRun:
         agent, origin = self._work.agent, self._request.origin
         position = self._context.turn_start + offset
         theirs = {tool.name for tool in self._request.tools}
-        return [
-            calls.ForClient(call.id, call)
-            if call.function.name in theirs
-            else calls.prepare(
-                self._role.tools, call, Call(agent, origin, position, i, reply.at, share)
-            )
-            for i, call in made
-        ]
+        seen = [question.id for question in self._request.open_questions]
+
+        def plan(index: int, made: ToolCall) -> calls.Planned:
+            if made.function.name in theirs:
+                return calls.ForClient(made.id, made)
+            call = Call(agent, origin, position, index, reply.at, share, seen)
+            return calls.prepare(self._role.tools, made, call)
+
+        return [plan(index, call) for index, call in made]
 
     async def _record_result(self, call_id: str, outcome: Outcome) -> None:
         entry = ToolEntry(
@@ -187,6 +189,11 @@ class TurnRun:
         if status == "done":
             # The agent has heard from the user since it asked these, and needs nothing more.
             effects += [changes.settle(q) for q in request.open_questions if q.agent == agent]
+        troubles = [*turn.warnings, *([turn.error.message] if turn.error else [])]
+        if troubles and not request.origin.from_person:
+            # Nobody reads this turn's answer, and silence would be taken for "no news".
+            note = " ".join(["My background work was incomplete.", *troubles])
+            effects.append(changes.post(Relay(origin=request.origin, note=note)))
         if not request.delegated:
             channel = request.origin.channel
             event = Event(

@@ -56,7 +56,7 @@ class Shelf:
         check_size(encoded)
         versions = {file.path: file.version for file in await self.latest()}
         paths.check_fits(path, versions)
-        digest = hashlib.sha256(encoded).hexdigest()
+        digest = _digest(encoded)
         file = Version(
             path=path, size=len(encoded), version=versions.get(path, 0) + 1, digest=digest
         )
@@ -66,13 +66,19 @@ class Shelf:
 
     async def repair(self) -> None:
         """Make the readable copies match the pointers, and drop what a deleted agent left."""
-        copies = await self.store.keys(self._readable)
+        copies, objects = (
+            await self.store.keys(self._readable),
+            await self.store.keys(self._objects),
+        )
         wanted = {f"{self._readable}/{file.path}": file for file in await self.latest()}
-        own = f"{self._objects}/{self.incarnation}/"
-        strays = [key for key in copies if key not in wanted]
-        strays += [key for key in await self.store.keys(self._objects) if not key.startswith(own)]
-        for key in strays:
-            await self.store.delete(key)
+        digests = {key.rpartition("/")[2] for key in objects}
+        for key in copies:
+            # A file that the agent never wrote was put here by a person, and is theirs.
+            if key not in wanted and _digest(await self.store.get(key)) in digests:
+                await self.store.delete(key)
+        for key in objects:
+            if not key.startswith(f"{self._objects}/{self.incarnation}/"):
+                await self.store.delete(key)
         for key, file in wanted.items():
             await self.store.put(key, await self.store.get(self._object(file)))
 
@@ -87,6 +93,10 @@ class Shelf:
     def _object(self, file: Version) -> str:
         # Named for its content, so that a worker that has lost its lease can overwrite nothing.
         return f"{self._objects}/{self.incarnation}/{file.digest}"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def check_size(content: bytes) -> None:
