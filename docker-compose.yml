@@ -19,7 +19,7 @@ x-service: &service
     ROUNDS_REDIS_URL: redis://redis:6379
 
 # A name without a value is passed on from the shell or from .env.
-x-agents: &agents
+x-model: &model
   <<: *servers
   ROUNDS_MODEL:
   ROUNDS_MODEL_URL:
@@ -37,6 +37,10 @@ services:
     <<: *service
     build: .
     command: serve tool-gateway
+    environment:
+      <<: *model
+      ROUNDS_HOSTNAMES:
+      ROUNDS_SESSION_SECONDS:
     ports: ["127.0.0.1:${ROUNDS_PORT:-8787}:8787"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8787/ready')"]
@@ -47,14 +51,14 @@ services:
     <<: *service
     command: serve interaction-agent
     environment:
-      <<: *agents
+      <<: *model
       ROUNDS_DELEGATE_TIMEOUT:
 
   research-agent:
     <<: *service
     command: serve research-agent
     environment:
-      <<: *agents
+      <<: *model
       ROUNDS_SOURCES:
       ROUNDS_PUBMED_URL:
       ROUNDS_PUBMED_KEY:

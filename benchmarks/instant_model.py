@@ -1,6 +1,7 @@
-"""An OpenAI-compatible model that answers at once, so that only the framework's cost is left.
+"""A model that answers at once, so that only the framework's cost is left.
 
-The coordinator delegates; the research agent writes a file; each then answers. Prints its URL.
+On OpenAI's wire the coordinator delegates, the research agent writes a file, and each then
+answers. Prints its URL.
 """
 
 import json
@@ -44,6 +45,17 @@ async def complete(request: web.Request) -> web.Response:
     return web.Response(text=f"data: {chunk}\n\ndata: [DONE]\n\n", content_type="text/event-stream")
 
 
+async def claude(request: web.Request) -> web.Response:
+    """Always the same text."""
+    await request.read()
+    message = {"id": "instant", "type": "message", "role": "assistant", "model": "instant"}
+    usage = {"input_tokens": 100, "output_tokens": 100}
+    content = [{"type": "text", "text": TEXT}]
+    return web.json_response(
+        message | {"content": content, "stop_reason": "end_turn", "usage": usage}
+    )
+
+
 async def take_longest(_: web.Request) -> web.Response:
     """The most messages in one request since the last time this was asked."""
     count, longest["messages"] = longest["messages"], 0
@@ -53,6 +65,7 @@ async def take_longest(_: web.Request) -> web.Response:
 if __name__ == "__main__":
     app = web.Application(client_max_size=64 * 2**20)
     app.add_routes([web.post("/chat/completions", complete), web.get("/longest", take_longest)])
+    app.add_routes([web.post("/v1/messages", claude)])
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
     web.run_app(app, sock=listener, print=None, access_log=None)

@@ -50,7 +50,7 @@ def started(*command: object, **settings: object) -> Iterator[subprocess.Popen[s
             process.terminate()
 
 
-def _server(stack: ExitStack, name: str, folder: Path) -> servers.Server:
+def server(stack: ExitStack, name: str, folder: Path) -> servers.Server:
     make = servers.nats if name == programs.NATS else servers.redis
     server = make(programs.obtain([name])[name], folder / name)
     stack.callback(server.stop)
@@ -61,7 +61,7 @@ def _server(stack: ExitStack, name: str, folder: Path) -> servers.Server:
 @contextmanager
 def peer(python: str, load: Load) -> Iterator[Side]:
     with ExitStack() as stack:
-        redis = _server(stack, programs.REDIS, load.folder)
+        redis = server(stack, programs.REDIS, load.folder)
         arguments = (load.model_url, redis.url, load.folder, load.history, load.conversations)
         process = stack.enter_context(started(python, HERE / "peer.py", *arguments))
 
@@ -79,7 +79,7 @@ def peer(python: str, load: Load) -> Iterator[Side]:
 def rounds(load: Load, *, apart: bool) -> Iterator[Side]:
     """The services as `rounds up` runs them, or `apart`, each in a process of its own."""
     with ExitStack() as stack:
-        nats, redis = (_server(stack, n, load.folder) for n in (programs.NATS, programs.REDIS))
+        nats, redis = (server(stack, n, load.folder) for n in (programs.NATS, programs.REDIS))
         settings = {
             "nats_url": nats.url,
             "redis_url": redis.url,

@@ -48,7 +48,7 @@ def compared(ours: list[float], theirs: list[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", required=True, help="has benchmarks/requirements.txt")
+    parser.add_argument("--peer-python", required=True, help="has benchmarks/turn-peer.txt")
     parser.add_argument("--history", type=int, nargs="+", default=[10, 1000])
     parser.add_argument("--conversations", type=int, default=20)
     parser.add_argument("--runs", type=int, default=3)
