@@ -83,8 +83,9 @@ def litellm(python: str, model_url: str, folder: Path) -> Iterator[Gateway]:
     (folder / "litellm.yaml").write_text(json.dumps(config))
     port = servers.free_port()
     options = f"--host 127.0.0.1 --port {port} --telemetry False --config".split()
-    # Otherwise it fetches its tables of prices and of headers from the internet.
-    local = ("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS")
+    # Otherwise it fetches these from the internet.
+    tables = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
+    local = [f"LITELLM_LOCAL_{table}" for table in tables.split()]
     environment = {"PATH": os.environ["PATH"], "LITELLM_LOG": "ERROR"} | dict.fromkeys(
         local, "True"
     )

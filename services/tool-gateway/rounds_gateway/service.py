@@ -63,6 +63,8 @@ async def _serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncI
         log_config=None,
         # A URL can hold a user's search.
         access_log=False,
+        # Longer than clients and proxies keep an idle connection, or they race with its closing.
+        timeout_keep_alive=75,
         timeout_graceful_shutdown=1,
     )
     server = _Server(config)
