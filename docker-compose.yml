@@ -59,6 +59,10 @@ services:
       ROUNDS_PUBMED_URL:
       ROUNDS_PUBMED_KEY:
       ROUNDS_PUBMED_EMAIL:
+      ROUNDS_EUROPEPMC_URL:
+      ROUNDS_CTGOV_URL:
+      ROUNDS_OPENFDA_URL:
+      ROUNDS_OPENFDA_KEY:
 
   notifier:
     <<: *service

@@ -11,6 +11,7 @@ from tests.support.loopback import serving
 from tests.support.model import ScriptedModel
 from tests.support.pubmed import ScriptedPubMed
 from tests.support.servers import real_servers
+from tests.support.sources import ScriptedSources
 from tests.support.stack import Stack
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -55,7 +56,14 @@ async def pubmed():
 
 
 @pytest.fixture
-async def stack(servers, redis, model, pubmed, tmp_path):
+async def outside():
+    scripted = ScriptedSources()
+    async with serving(scripted.handle) as scripted.url:
+        yield scripted
+
+
+@pytest.fixture
+async def stack(servers, redis, model, pubmed, outside, tmp_path):
     settings = {
         **servers,
         "data": tmp_path / "data",
@@ -63,6 +71,9 @@ async def stack(servers, redis, model, pubmed, tmp_path):
         "model": "openai:scripted",
         "model_url": model.url,
         "pubmed_url": pubmed.url,
+        **outside.settings,
+        # Each source has a rate limit, which only the tests of those sources should wait for.
+        "sources": "library,pubmed",
     }
     async with aiohttp.ClientSession() as session, aclosing(Stack(session, settings)) as services:
         yield services

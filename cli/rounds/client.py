@@ -1,8 +1,9 @@
 """One workspace at a gateway."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,7 +13,7 @@ import aiohttp
 from rounds_contracts.base import COORDINATOR
 from rounds_contracts.errors import Code, Problem, RoundsError
 from rounds_contracts.events import Event
-from rounds_contracts.records import ImportReport
+from rounds_contracts.records import Export, ImportReport, Results, Search
 from rounds_contracts.turns import Turn
 from rounds_shared.http import Frame, open_session, read_frames
 
@@ -29,11 +30,45 @@ class Client:
     async def aclose(self) -> None:
         await self._session.close()
 
-    async def add(self, path: Path) -> ImportReport:
+    async def add(self, path: Path, on_progress: Callable[[int], None]) -> ImportReport:
         name = {"filename": path.name.encode(errors="replace").decode()[-255:]}
+        options = {"params": name, "headers": {"Accept": "application/x-ndjson"}}
         with path.open("rb") as file:
-            reply = await self._once("POST", "/library", params=name, data=file)
-        return ImportReport.model_validate(reply)
+            async with self._reply("POST", "/library", data=file, **options) as reply:
+                while line := await reply.content.readline(max_line_length=2**24):
+                    if "error" in (step := json.loads(line)):
+                        raise RoundsError.of(Problem.model_validate(step["error"]))
+                    if step.get("report"):
+                        return ImportReport.model_validate(step["report"])
+                    on_progress(step["records"])
+        raise RoundsError(Code.UNAVAILABLE, f"Rounds stopped answering at {self._url}.")
+
+    async def search(self, wanted: Search) -> Results:
+        sources = ",".join(wanted.sources or [])
+        params = {"q": wanted.query, "sources": sources, "limit": wanted.limit}
+        return Results.model_validate(await self._once("GET", "/search", params=params))
+
+    async def agent_ids(self) -> list[str]:
+        return [agent["id"] for agent in (await self._once("GET", "/agents"))["agents"]]
+
+    async def export(self, wanted: Export) -> bytes:
+        params = wanted.model_dump(mode="json", exclude={"workspace", "agent"}, exclude_none=True)
+        async with self._reply("GET", f"/agents/{wanted.agent}/export", params=params) as reply:
+            return await reply.read()
+
+    @asynccontextmanager
+    async def _reply(
+        self, method: str, path: str, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """For a reply that is JSON only if it is a refusal."""
+        try:
+            async with self._session.request(method, self._base + path, **options) as reply:
+                if not reply.ok:
+                    raise RoundsError.of(Problem.model_validate((await reply.json())["error"]))
+                yield reply
+        except aiohttp.ClientError as error:
+            message = f"Rounds is not answering at {self._url}."
+            raise RoundsError(Code.UNAVAILABLE, message) from error
 
     async def send(self, turn: str, message: str, reply_to: str | None) -> Turn:
         body = {"id": turn, "message": message, "reply_to": reply_to, "channel": CHANNEL}

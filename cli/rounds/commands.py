@@ -76,7 +76,7 @@ async def _add_all(client: Client, files: Sequence[Path], tell: Callable[[str], 
     all_read = True
     for path in files:
         try:
-            report = await client.add(path)
+            report = await client.add(path, partial(screen.importing, str(path)))
         except RoundsError as error:
             screen.error(str(error) if path.name in str(error) else f"{path}: {error}")
             all_read = False

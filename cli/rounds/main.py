@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -52,7 +53,7 @@ def ask(
 @app.command()
 def add(
     files: Annotated[
-        list[Path], typer.Argument(help="RIS, MEDLINE, JSON Lines, Markdown or text.")
+        list[Path], typer.Argument(help="RIS, MEDLINE, PubMed XML, CSV, PDF, JSON Lines or text.")
     ],
     workspace: Workspace = "default",
 ) -> None:
@@ -61,6 +62,49 @@ def add(
         from rounds import commands
 
         raise typer.Exit(commands.add(settings, workspace, files))
+
+
+@app.command()
+def search(
+    query: Annotated[list[str], typer.Argument(help="Key terms, or a PubMed strategy.")],
+    sources: Annotated[
+        list[str] | None,
+        typer.Option("--sources", "--source", "-s", help="library,pubmed,europepmc,ctgov,openfda"),
+    ] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", help="At most 100.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Whole records, as JSON.")] = False,
+    workspace: Workspace = "default",
+) -> None:
+    """Search the library and the outside sources, as an agent does."""
+    with _settings() as settings:
+        from rounds.sources import search
+
+        raise typer.Exit(
+            search(settings, workspace, " ".join(query), sources or [], limit, as_json)
+        )
+
+
+@app.command()
+def export(
+    agent: Annotated[str | None, typer.Argument(help="Not needed if there is only one.")] = None,
+    kind: Annotated[
+        Literal["ris", "bibtex", "csv", "html"] | None,
+        typer.Option("--format", help="html is the report. Default: as --output is named, or ris."),
+    ] = None,
+    since: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="Only references first retrieved since (UTC)."),
+    ] = None,
+    report: Annotated[str | None, typer.Option(help="One of the agent's files.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Save it here.")] = None,
+    workspace: Workspace = "default",
+) -> None:
+    """Export an agent's references, or its report as one HTML file."""
+    with _settings() as settings:
+        from rounds.sources import export
+
+        day = since.date() if since else None
+        raise typer.Exit(export(settings, workspace, agent, kind, day, report, output))
 
 
 @app.command()

@@ -40,6 +40,10 @@ def progress(event: Event) -> None:
         say(f"{event.agent}: {event.text}")
 
 
+def importing(name: str, records: int) -> None:
+    note(f"  {name}: {records:,} records read" if records else f"  {name}: reading…")
+
+
 def imported(name: str, report: ImportReport) -> str:
     counts = f"{report.added:,} added, {report.duplicates:,} duplicates"
     lines = [f"{name}: {counts}, {len(report.skipped):,} skipped"]
@@ -63,7 +67,7 @@ def outcome(turn: Turn, workspace: str, where: Callable[[SavedFile], str]) -> st
 
 
 def _source(source: Reference) -> str:
-    flag = "RETRACTED: " if source.retracted else ""
+    flag = "RETRACTED: " if source.retracted else "PREPRINT: " if source.preprint else ""
     about = ", ".join(str(fact) for fact in (source.journal, source.year) if fact)
     parts = [f"[{source.id}]", flag + source.title, about and f"({about})", source.url]
     return "  " + " ".join(filter(None, parts))

@@ -4,10 +4,12 @@ import re
 
 _IDENTIFIER = re.compile(
     r"""
-    (?=[pnd1]) (?:  # Skips most places in a long text at a fifth of the cost.
+    (?=[pndf1\[]) (?:  # Skips most places in a long text at a fifth of the cost.
     (?:\bPMIDs?[:\s]{0,3}|pubmed\.ncbi\.nlm\.nih\.gov/)
         (?P<pmids>\d{1,12}(?:[,;]\s?\d{5,12}\b)*)
     | \b(?P<plain>NCT\d{8}|PMC\d{1,12})\b
+    | \bFDA:[ ]?(?P<fda>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:A?NDA|BLA)\d{1,12})\b
+    | \[FDA:(?P<odd_fda>[\w-]{1,64})  # Ill-formed, but plainly meant as a citation.
     | \bDOC:(?P<doc>[\w-]{1,64})
     | (?:\b(?P<doi>10\.\d{4,9}/(?:[^\s\[\]"<>]|<[^\s<>/]{1,40}>){1,200}))
     )
@@ -24,6 +26,8 @@ def find_ids(text: str) -> list[str]:
             found += [f"PMID:{number}" for number in re.findall(r"\d+", match["pmids"])]
         elif match["plain"]:
             found.append(match["plain"].upper())
+        elif fda := match["fda"] or match["odd_fda"]:
+            found.append(f"FDA:{fda.lower() if '-' in fda else fda.upper()}")
         elif match["doc"]:
             found.append(f"DOC:{match['doc'].lower()}")
         else:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import shutil
 
-from rounds_research.library import library
+from rounds_research.library import index, library
 from tests.support.public_data import DATA, needs_data
 from tests.support.stack import RESEARCH
 
@@ -117,3 +117,18 @@ async def test_real_abstracts_are_found_by_their_words(api):
         assert (await api.upload(path.read_bytes()))["skipped"] == []
     assert (await api.get("/library"))["total"] == 47
     assert await ids(api, "casimersen") == ["PMID:34105177"]
+
+
+async def test_scoring_only_the_likely_records_gives_the_same_best(api, monkeypatch):
+    titles = ["Gout in men"] * 8 + ["Asthma in men"] * 8 + ["Gout and asthma", "Zorbamab", "Men"]
+    await api.upload(jsonl(*({"title": t, "pmid": n} for n, t in enumerate(titles, 1))))
+
+    async def best(query):
+        results = await api.get("/search", q=query, sources="library", limit=2)
+        return results["total"], [record["id"] for record in results["records"]]
+
+    queries = ("zorbamab gout asthma", "gout asthma", "gout men", "zorbamab men")
+    exact = [await best(query) for query in queries]
+    assert exact[0] == (18, ["PMID:18", "PMID:17"])
+    monkeypatch.setattr(index, "COMMON_RECORDS", 5)
+    assert [await best(query) for query in queries] == exact

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from rounds_contracts.agents import AgentSummary
 from rounds_interaction.extractive import Asked, choose
-from rounds_research.extractive.ranking import ANIMAL, design_of, need_of, relevant
+from rounds_research.extractive.ranking import design_of, need_of, relevant
 from rounds_research.extractive.sentences import best_sentences, sentences
 from rounds_research.records import make_record
+from rounds_research.studies import ANIMAL
 from rounds_shared.models.topics import topic_of
 
 AGENTS = [

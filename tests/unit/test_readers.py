@@ -1,5 +1,7 @@
 """The library's file readers."""
 
+import csv
+import io
 import json
 import unicodedata
 from contextlib import suppress
@@ -12,7 +14,9 @@ from rounds_contracts import limits
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.records import Record, Skipped
 from rounds_research.library.formats import read_file
+from tests.support.pdf import pdf
 from tests.support.public_data import indexed
+from tests.support.pubmed import article
 
 TITLE = "Sjögren\u2019s syndrome at 5 µg: a naïve café study"
 RIS = f"""TY  - JOUR
@@ -42,6 +46,10 @@ JSONL = json.dumps(
     },
     ensure_ascii=False,
 )
+CSV = f"""Title,Authors,Publication Year,Abstract,DOI
+{TITLE},"Müller A, Li B.",2019,"The first line of - the abstract.",10.1000/A(b)
+"""
+XML = f"<?xml version='1.0'?>\n<PubmedArticleSet>{article(1, TITLE)}</PubmedArticleSet>"
 NOTE = f"# {TITLE}\n\nSome text.\n"
 SAVED_AS = {
     "UTF-8 with a mark": lambda text: text.encode("utf-8-sig"),
@@ -56,10 +64,11 @@ SAVED_AS = {
 
 
 def read(content, filename=""):
-    return list(read_file(content.encode() if isinstance(content, str) else content, filename))
+    encoded = content.encode() if isinstance(content, str) else content
+    return list(read_file(io.BytesIO(encoded), filename))
 
 
-@pytest.mark.parametrize("text", [RIS, MEDLINE, JSONL], ids=["RIS", "MEDLINE", "JSONL"])
+@pytest.mark.parametrize("text", [RIS, MEDLINE, JSONL, CSV], ids=["RIS", "MEDLINE", "JSONL", "CSV"])
 def test_each_format_fills_the_same_fields_even_under_a_heading(text):
     [record] = read(text, "named wrongly.txt")
     assert (record.title, record.year, record.doi) == (TITLE, 2019, "10.1000/A(b)")
@@ -69,7 +78,9 @@ def test_each_format_fills_the_same_fields_even_under_a_heading(text):
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 @pytest.mark.parametrize(
-    "text", [RIS, MEDLINE, JSONL, NOTE], ids=["RIS", "MEDLINE", "JSONL", "note"]
+    "text",
+    [RIS, MEDLINE, JSONL, CSV, XML, NOTE],
+    ids=["RIS", "MEDLINE", "JSONL", "CSV", "XML", "note"],
 )
 def test_how_a_file_was_saved_makes_no_difference(text, save):
     assert read(save(text)) == read(text)
@@ -128,7 +139,10 @@ def test_a_note_is_kept_whole(text, title):
         ("%0 Journal Article\n%T A title", "a.ris", "EndNote"),
         ("@article{key,\n title={A}}", "a.txt", "BibTeX"),
         ("FN Clarivate\nVR 1.0\nPT J\nAU Someone", "a.txt", "Web of Science"),
-        ('"Title";"Year"\n"A";2020', "a.txt", "a table"),
+        ('"Name";"Year"\n"A";2020', "a.csv", "no title column"),
+        (pdf("", ""), "scan.pdf", "no text, such as a scan"),
+        (pdf("A long enough line of text")[:200], "a.pdf", "damaged"),
+        (pdf("A long enough line of text", password="x"), "a.pdf", "needs a password"),
         ('[{"title": "A"}]', "a.json", "not one record on each line"),
         ("<?xml version='1.0'?><a/>", "a.txt", "XML"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a.txt", "not text"),
@@ -136,6 +150,7 @@ def test_a_note_is_kept_whole(text, title):
         ("Just some prose.", "a.RIS", "holds no records"),
         ("\ufeff \n", "a.md", "is empty"),
     ],
+    ids=lambda value: str(value)[:20],
 )
 def test_another_kind_of_file_is_refused_by_name(content, filename, cause):
     with pytest.raises(RoundsError, match=f"^{filename} .*{cause}"):
@@ -147,7 +162,79 @@ def test_a_record_over_the_limit_is_skipped():
     assert "2,000,000 characters" in skipped.reason
 
 
-LINES = st.sampled_from([*RIS.splitlines(), *MEDLINE.splitlines(), JSONL, "{", "ER  -"])
+def test_an_accent_far_into_a_file_decides_its_encoding():
+    *_, last = read(("\n" * 2**20 + RIS).encode("cp1252"))
+    assert last.title == TITLE
+
+
+def test_tables_as_databases_and_spreadsheets_write_them():
+    [pubmed] = read('PMID,Title,Authors,Journal/Book,PMCID\n7.0,One,"Li B, Wu C.",Gut,PMC9\n')
+    assert (pubmed.id, pubmed.authors, pubmed.journal) == ("PMID:7", ["Li B", "Wu C"], "Gut")
+    [wos] = read('PT\tAU\tTI\tSO\tPY\tPM\nJ\tLi, B; Wu, C\t"Open quote\tGUT\t2020\t8\n')
+    assert (wos.id, wos.title, wos.authors) == ("PMID:8", '"Open quote', ["Li, B", "Wu, C"])
+    [embase] = read("sep=;\nTITLE;Source;Open URL Link\nOne;Gut (2014) 3:3;a?id=doi:10.1000%2Fx&b")
+    assert (embase.id, embase.journal, embase.year) == ("DOI:10.1000/x", "Gut", 2014)
+    [trial] = read("NCT Number,Study Title,Study Status\nNCT00000001,One,NOT_YET_RECRUITING")
+    assert (trial.id, trial.status) == ("NCT00000001", "NOT_YET_RECRUITING")
+    assert [record.title for record in read("title\nOne\n\nTwo", "a.csv")] == ["One", "Two"]
+
+
+def test_bad_rows_are_named_and_none_becomes_a_blank_record():
+    rows = [
+        "Title,Year,PMID",
+        'A 5" needle,2020,1',
+        ",,",
+        ",2020,2",
+        "Commas, unquoted,2020,3",
+        "Rounded,2020,3.1E+07",
+        "Title,Year,PMID",
+        '"Never closed,2020,4',
+        "Swallowed,2020,5",
+        '"Last",2020,6',
+        "Good,NA,",
+    ]
+    first, *skipped, last = read("\n".join(rows))
+    assert (first.title, last.title, last.year) == ('A 5" needle', "Good", None)
+    assert [one.where for one in skipped] == ["line 4", "line 5", "line 6", "line 8 to 10"]
+    assert "not closed" in skipped[-1].reason
+
+
+CELLS = st.text(st.characters(categories=["L", "N", "Po", "Sm"]), min_size=1).map("A{}".format)
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1), st.sampled_from(",;\t"))
+def test_every_row_written_as_a_table_is_read_back(rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("Title", "Abstract"), *rows])
+    expected = [tuple(unicodedata.normalize("NFC", cell) for cell in row) for row in rows]
+    assert [(record.title, record.abstract) for record in read(text.getvalue())] == expected
+
+
+def test_pubmed_xml_that_is_cut_off_keeps_the_records_before_the_cut():
+    articles = [article(1, "One"), article("x", "No id"), article(3, ""), article(4, "Cut")]
+    one, *skipped = read(f"<PubmedArticleSet>{''.join(articles)}"[:-30])
+    assert (one.id, one.source) == ("PMID:1", "library")
+    assert [one.where for one in skipped] == ["record 2", "record 3", "line 21"]
+    [refused] = read('<!DOCTYPE a [<!ENTITY b "c">]><PubmedArticleSet>&b;</PubmedArticleSet>')
+    assert "entities" in refused.reason
+
+
+def test_a_pdf_is_one_record_that_only_its_own_metadata_identifies():
+    pages = ("Steroids in gout\nThe treat-\nment helped.", "See doi:10.1000/other for more.")
+    [paper] = read(pdf(*pages, title="Microsoft Word - v2.doc"), "paper.txt")
+    assert (paper.title, paper.id[:4], paper.full_text_at) == ("Steroids in gout", "DOC:", 0)
+    assert "The treatment helped.\n\nSee doi" in paper.abstract
+    [named] = read(pdf(*pages, title="A named paper", subject="Gut, doi:10.1000/own", password=""))
+    assert (named.title, named.id) == ("A named paper", "DOI:10.1000/own")
+
+
+@pytest.mark.parametrize(("path", "entry"), indexed("replies/pubmed", "efetch"))
+def test_real_pubmed_xml(path, entry):
+    expected = [(record["pmid"], record["title"]) for record in entry["expected"]["records"]]
+    assert [(record.pmid, record.title) for record in read(path.read_bytes())] == expected
+
+
+LINES = st.sampled_from([*(RIS + MEDLINE + CSV + XML).splitlines(), JSONL, '"', "{", "ER  -"])
 
 
 @given(st.binary() | st.lists(LINES | st.text(max_size=9)).map(lambda x: "\n".join(x).encode()))
@@ -169,9 +256,5 @@ def test_every_title_written_as_ris_is_read_back(titles):
 
 @pytest.mark.parametrize(("path", "expected"), indexed("exports"))
 def test_real_exports(path, expected):
-    if path.suffix == ".csv":
-        with pytest.raises(RoundsError, match="a table"):
-            read(path.read_bytes())
-        return
     titles = [" ".join(record.title.split()) for record in read(path.read_bytes())]
     assert titles == [" ".join(title.split()) for title in expected["titles"]]

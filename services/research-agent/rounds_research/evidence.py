@@ -1,75 +1,133 @@
 """Searching, reading and citing across the library and the outside sources."""
 
 import asyncio
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 
-from rounds_contracts import limits
 from rounds_contracts.citations import find_ids
 from rounds_contracts.errors import Code, RoundsError
-from rounds_contracts.records import BrowseLibrary, Record, Results, Reviewed, Search, SourceOutcome
+from rounds_contracts.records import (
+    SOURCE_NAMES,
+    BrowseLibrary,
+    Record,
+    Results,
+    Reviewed,
+    Search,
+    SourceOutcome,
+)
 from rounds_research.citations import review
 from rounds_research.citations.ledger import Ledger
 from rounds_research.library.library import Library
-from rounds_research.records import conflict, match_keys, merged
-from rounds_research.sources.base import Found
-from rounds_research.sources.pubmed import PubMed
+from rounds_research.records import all_ids, with_full_text
+from rounds_research.reports.closing import closing, without_closing
+from rounds_research.sources.base import Found, Source
+from rounds_research.sources.fusion import fused, united
+from rounds_research.studies import described
 from rounds_shared.retry import OutsideError
 
-LABELS = {"library": "The library", "pubmed": "PubMed"}
-SOURCE_SECONDS = limits.SEARCH_SECONDS - 5
+# Long enough for a second try after a request that hung, and within `limits.SEARCH_SECONDS`.
+SOURCE_SECONDS = 25
+# Labels are long, and one drug has a label from each of its makers.
+LABELS_BESIDE_OTHERS = 10
 
 
 class Evidence:
     def __init__(
-        self, enabled: Sequence[str], library: Library, pubmed: PubMed, ledger: Ledger
+        self,
+        enabled: Sequence[str],
+        library: Library,
+        sources: Mapping[str, Source],
+        ledger: Ledger,
     ) -> None:
-        self._enabled, self._library, self._pubmed, self._ledger = enabled, library, pubmed, ledger
+        self._enabled, self._library = enabled, library
+        self._sources, self._ledger = sources, ledger
 
     async def search(self, search: Search) -> Results:
         """One source's failure is a warning; the others carry on."""
         names = self._chosen(search.sources)
-        outcomes = await asyncio.gather(*(self._search_one(name, search) for name in names))
-        finds = [found for _, found in outcomes]
-        records = _interleaved([found.records for found in finds])
-        repeats = sum(len(found.records) for found in finds) - len(records)
+        asks = (self._search_one(name, search, alone=len(names) == 1) for name in names)
+        outcomes, finds = zip(*await asyncio.gather(*asks), strict=True)
+        rankings = {name: found.records for name, found in zip(names, finds, strict=True)}
+        ranked = await asyncio.to_thread(fused, search.query, list(rankings.values()))
+        shown = await self._entered(search.workspace, ranked[: search.limit], rankings)
+        repeats = sum(map(len, rankings.values())) - len(ranked)
         return Results(
             total=sum(found.total for found in finds) - repeats,
-            records=records[: search.limit],
+            records=[described(record) for record in shown],
             warnings=[warning for found in finds for warning in found.warnings],
-            searched=[outcome for outcome, _ in outcomes],
+            searched=list(outcomes),
         )
 
     async def browse(self, wanted: BrowseLibrary) -> Results:
         found = await self._library.browse(wanted.workspace, wanted.query, wanted.limit)
-        records = await self._updated(wanted.workspace, found.records)
+        records = await self._ledger.updated(wanted.workspace, found.records)
+        records = [described(record) for record in records]
         return Results(total=found.total, records=records, warnings=found.warnings)
 
     async def read(self, workspace: str, cited: str) -> Record:
-        """A record that the workspace has, or else one that PubMed has under this PMID."""
+        """A record that the workspace has, or else one that a source has under this id."""
         ids = find_ids(f"PMID:{cited}" if cited.strip().isdigit() else cited)[:1]
         if not ids:
             message = "Not a source id. Give one as search_sources does, such as PMID:10449429."
             raise RoundsError(Code.INVALID_REQUEST, message)
         if known := await self.find(workspace, ids):
             return known[ids[0]]
-        if ids[0].startswith("PMID:") and "pubmed" in self._enabled:
-            try:
-                fetched = await self._pubmed.fetch([ids[0].removeprefix("PMID:")])
-            except OutsideError as error:
-                message = f"PubMed failed ({error}), so {ids[0]} could not be read."
-                raise RoundsError(Code.UNAVAILABLE, message) from error
-            await self._ledger.enter(workspace, fetched)
-            if fetched:
-                return fetched[0]
+        if record := await self.look_up(ids[0]):
+            await self._ledger.enter(workspace, [record])
+            return (await self._ledger.find(workspace, [record.id]))[record.id]
         raise RoundsError.not_found("Source", ids[0])
+
+    async def look_up(self, cited: str) -> Record | None:
+        """From the first source that has this id. It does not enter the ledger."""
+        failures = []
+        for name, source in self._sources.items():
+            try:
+                if record := await source.look_up(cited):
+                    return record
+            except OutsideError as error:
+                failures.append(f"{SOURCE_NAMES[name]} failed ({error})")
+        if failures:
+            message = f"{' and '.join(failures)}, so {cited} could not be read."
+            raise RoundsError(Code.UNAVAILABLE, message)
+        return None
+
+    async def in_full(self, workspace: str, record: Record) -> Record:
+        """With its full text, or a trial's posted results, if a source gives them."""
+        for name, source in self._sources.items() if record.full_text_at is None else ():
+            try:
+                text = await source.full_text(record)
+            except OutsideError as error:
+                message = (
+                    f"{SOURCE_NAMES[name]} failed ({error}), so {record.id} was not read in full."
+                )
+                raise RoundsError(Code.UNAVAILABLE, message) from error
+            if text:
+                await self._ledger.keep_full_text(workspace, record, text)
+                return with_full_text(record, text)
+        return record
+
+    async def note_reading(self, workspace: str, record: Record, start: int, end: int) -> None:
+        await self._ledger.note_reading(workspace, record, start, end)
 
     async def find(self, workspace: str, ids: Sequence[str]) -> dict[str, Record]:
         """Those that were retrieved or imported in the workspace."""
         imported = await self._library.find(workspace, ids)
-        updated = await self._updated(workspace, list(imported.values()))
+        updated = await self._ledger.updated(workspace, list(imported.values()))
         retrieved = await self._ledger.find(workspace, [i for i in ids if i not in imported])
         return retrieved | dict(zip(imported, updated, strict=True))
+
+    async def cited_in(self, workspace: str, text: str) -> list[Record]:
+        """The stored records that a text cites, once each, in the order of their first mention."""
+        ids = find_ids(without_closing(text))
+        known = await self.find(workspace, ids)
+        return list({known[name].id: known[name] for name in ids if name in known}.values())
+
+    async def closed(self, workspace: str, report: str, searches: Sequence[SourceOutcome]) -> str:
+        """The report, ending with a fresh account of its evidence and of these searches."""
+        text = without_closing(report)
+        ending = await asyncio.to_thread(closing, await self.cited_in(workspace, text), searches)
+        return f"{text.rstrip()}\n\n{ending}" if ending else text
 
     async def review(self, workspace: str, text: str) -> Reviewed:
         text = review.without_notes(text)
@@ -83,48 +141,45 @@ class Evidence:
             raise RoundsError(Code.INVALID_REQUEST, message, "sources")
         return names
 
-    async def _search_one(self, name: str, search: Search) -> tuple[SourceOutcome, Found]:
+    async def _search_one(
+        self, name: str, search: Search, *, alone: bool
+    ) -> tuple[SourceOutcome, Found]:
+        began = SourceOutcome(
+            source=name, status="failed", query=search.query, at=datetime.now(UTC)
+        )
+        capped = name == "openfda" and not alone
+        limit = min(search.limit, LABELS_BESIDE_OTHERS) if capped else search.limit
         try:
             async with asyncio.timeout(SOURCE_SECONDS):
-                found = await self._ask(name, search)
+                found = await self._ask(name, search, limit)
         except (OutsideError, RoundsError, TimeoutError) as error:
             why = str(error) or "it did not answer in time"
-            warning = f"{LABELS[name]} search failed ({why}), so its results are missing."
-            return SourceOutcome(source=name, status="failed"), Found(0, [], [warning])
-        outcome = SourceOutcome(
-            source=name,
-            status="ok",
-            total=found.total,
-            read=len(found.records),
-            translation=found.translation,
-        )
-        return outcome, found
+            label = "The library" if name == "library" else SOURCE_NAMES[name]
+            return began, Found(
+                0, [], [f"{label} search failed ({why}), so its results are missing."]
+            )
+        outcome = {
+            "status": "ok",
+            "query": found.sent or search.query,
+            "translation": found.translation,
+            "total": found.total,
+            "read": len(found.records),
+        }
+        return began.model_copy(update=outcome), found
 
-    async def _ask(self, name: str, search: Search) -> Found:
-        if name == "library":
-            found = await self._library.search(search.workspace, search.query, search.limit)
-            return Found(found.total, await self._updated(search.workspace, found.records))
-        found = await self._pubmed.search(search.query, search.limit)
-        await self._ledger.enter(search.workspace, found.records)
-        return found
+    async def _ask(self, name: str, search: Search, limit: int) -> Found:
+        if name != "library":
+            return await self._sources[name].search(search.query, limit)
+        found = await self._library.search(search.workspace, search.query, limit)
+        return replace(found, records=await self._ledger.updated(search.workspace, found.records))
 
-    async def _updated(self, workspace: str, imported: list[Record]) -> list[Record]:
-        """An export is a snapshot. A source may since have told of a retraction."""
-        newer = await self._ledger.find(workspace, [record.id for record in imported])
-        return [merged(newer[r.id], r) if r.id in newer else r for r in imported]
-
-
-def _interleaved(rankings: list[list[Record]]) -> list[Record]:
-    """Each source's best, then each one's second best, and so on. One work appears once."""
-    records: list[Record] = []
-    places: dict[str, int] = {}
-    for record in filter(None, itertools.chain(*itertools.zip_longest(*rankings))):
-        keys = match_keys(record)
-        same = (places[key] for key in keys if key in places)
-        place = next((p for p in same if not conflict(records[p], record)), len(records))
-        if place == len(records):
-            records.append(record)
-        else:
-            records[place] = merged(records[place], record)
-        places.update(dict.fromkeys(keys, place))
-    return records
+    async def _entered(
+        self, workspace: str, shown: list[Record], rankings: Mapping[str, list[Record]]
+    ) -> list[Record]:
+        """What was cut from the results was never seen, but news of a retraction is kept."""
+        ids = {name for record in shown for name in all_ids(record)}
+        sent = united([rankings[name] for name in self._sources if name in rankings])
+        kept = [record for record in sent if record.retracted or ids.intersection(all_ids(record))]
+        await self._ledger.enter(workspace, kept)
+        await self._ledger.date(workspace, shown)
+        return await self._ledger.marked(workspace, shown)

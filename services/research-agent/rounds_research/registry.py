@@ -11,6 +11,7 @@ from rounds_contracts.letters import Control, Letters
 from rounds_contracts.subjects import Nothing
 from rounds_contracts.turns import Questions
 from rounds_research.files.shelf import TABLES, Shelf
+from rounds_research.reports.searches import SEARCHES
 from rounds_shared.connections import Connections
 from rounds_shared.runtime.host import Host, address_of
 from rounds_shared.runtime.scripts import Address
@@ -35,17 +36,17 @@ class Registry:
 
     async def delete(self, agent: agents.AgentRef) -> Nothing:
         try:
-            await self._store.delete(address_of(agent), *TABLES)
+            await self._store.delete(address_of(agent), *TABLES, SEARCHES)
         finally:
             # Also if the agent is gone: an earlier deletion may have died before this step.
             await self.repair(address_of(agent))
         return Nothing()
 
     async def files(self, agent: agents.AgentRef) -> agents.Files:
-        return agents.Files(files=[*await (await self._own_shelf(agent)).latest()])
+        return agents.Files(files=[*await (await self.own_shelf(agent)).latest()])
 
     async def file(self, wanted: agents.ReadFile) -> agents.FileContent:
-        return await (await self._own_shelf(wanted)).read(wanted.path, wanted.version)
+        return await (await self.own_shelf(wanted)).read(wanted.path, wanted.version)
 
     async def obey(self, letters: Letters[Control]) -> int:
         """Each control can be repeated, so no mark is kept of those already obeyed."""
@@ -67,7 +68,7 @@ class Registry:
         table = partial(self._store.key, address)
         return Shelf(self._links.files, self._links.redis, table, *address, incarnation)
 
-    async def _own_shelf(self, agent: agents.AgentRef) -> Shelf:
+    async def own_shelf(self, agent: agents.AgentRef) -> Shelf:
         incarnation = await self._store.incarnation(address_of(agent))
         if incarnation is None:
             raise RoundsError.not_found("Agent", agent.agent)

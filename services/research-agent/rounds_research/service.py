@@ -12,7 +12,8 @@ from rounds_research.library.imports import Imports
 from rounds_research.library.library import Library
 from rounds_research.prompt import system_prompt
 from rounds_research.registry import Registry
-from rounds_research.sources.pubmed import PubMed
+from rounds_research.reports.exports import Exports
+from rounds_research.sources.outside import open_sources
 from rounds_research.tools.files import file_tools
 from rounds_research.tools.relay import relay_tool
 from rounds_research.tools.sources import source_tools
@@ -35,14 +36,19 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         library = Library(redis, prefix, links.files, settings.data / "index")
         async with (
             open_model(settings, next_reply) as model,
-            aclosing(PubMed(settings, redis, prefix)) as pubmed,
-            aclosing(Imports(redis, prefix, links.files, library)) as imports,
+            open_sources(settings, redis, prefix) as sources,
+            aclosing(
+                Imports(redis, prefix, links.files, library, settings.data / "index")
+            ) as imports,
         ):
             host = Host(links)
             registry = Registry(links, host)
-            evidence = Evidence(settings.sources, library, pubmed, Ledger(redis, prefix))
+            evidence = Evidence(settings.sources, library, sources, Ledger(redis, prefix))
             _answer_for_agents(links.bus, host, registry)
             _answer_for_sources(links.bus, evidence, imports)
+            links.bus.answer(
+                subjects.EXPORT, Exports(registry, evidence).make, limits.SEARCH_SECONDS
+            )
             # About a quarter of the context, at four characters to a token.
             page_chars = max(settings.context_tokens, SMALLEST_PAGE_CHARS)
             tools = [

@@ -1,9 +1,10 @@
 """The next step of a turn: search, read, update the report, answer. No I/O."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 
-from rounds_contracts.records import Record, Results
+from rounds_contracts.records import SOURCE_NAMES, Record, Results
 from rounds_research.extractive import ranking, report
 from rounds_research.extractive.ranking import Need
 from rounds_research.extractive.sentences import best_sentences
@@ -14,6 +15,9 @@ from rounds_shared.models.extractive import call, call_each, results, say
 
 SEARCHED, READ, QUOTED = 40, 15, 10
 QUOTES_EACH = 2
+# Plans and labels match many words, and must not crowd out the papers.
+MOST_OF_A_SOURCE = {"ctgov": 3, "openfda": 2}
+LONGEST_READ_CHARS = 100_000
 MODE = "Extractive mode, with no language model"
 
 
@@ -23,9 +27,11 @@ def next_reply(prompt: Prompt) -> AssistantEntry:
     if not need.words:
         return say(f"{MODE}: name a condition, drug or other subject to search for.")
     searches = [Results.model_validate_json(e.content) for e in _json(turn, "search_sources")]
-    read = [Record.model_validate_json(entry.content) for entry in _json(turn, "read_source")]
-    if step := _gather(turn, need, searches):
+    read, unfinished = _read(turn)
+    if step := _search(turn, need, searches) or _choose(turn, need, searches):
         return step
+    if unfinished:
+        return call_each("read_source", unfinished)
     findings = [
         report.Finding(record, quotes)
         for record in ranking.relevant(read, need)
@@ -45,21 +51,57 @@ def _json(turn: Sequence[Entry], tool: str) -> list[ToolEntry]:
     return [entry for entry in results(turn, tool) if entry.content.startswith("{")]
 
 
-def _gather(turn: Sequence[Entry], need: Need, searches: list[Results]) -> AssistantEntry | None:
+def _search(turn: Sequence[Entry], need: Need, searches: list[Results]) -> AssistantEntry | None:
     tries = len(results(turn, "search_sources"))
+    if tries == 0:
+        return call("search_sources", query=need.query(broad=False), limit=SEARCHED)
+    empty = {s.source for search in searches for s in search.searched if s.total == 0}
+    again: list[dict[str, object]] = []
+    # The literature's indexes want every word, which few papers have when the request is long.
+    if len(need.words) > ranking.STANDS_ALONE_WORDS and (narrow := empty & {"pubmed", "europepmc"}):
+        query = need.query(broad=True)
+        again.append({"query": query, "sources": sorted(narrow), "limit": SEARCHED})
+    # A label is found by its drug or its indication, and not by such words as "adverse".
+    if need.aspect_words and "openfda" in empty:
+        again.append({"query": " ".join(need.words), "sources": ["openfda"], "limit": 5})
+    return call_each("search_sources", again) if tries == 1 and again else None
+
+
+def _choose(turn: Sequence[Entry], need: Need, searches: list[Results]) -> AssistantEntry | None:
     found = {r.id: r for search in searches for r in search.records if not r.retracted}
-    # PubMed wants every word, which few papers have when the request is long.
-    too_narrow = len(need.words) > ranking.STANDS_ALONE_WORDS and any(
-        source.total == 0 and source.source != "library" for s in searches for source in s.searched
-    )
-    if tries == 0 or (tries == 1 and too_narrow):
-        return call("search_sources", query=need.query(broad=tries == 1), limit=SEARCHED)
-    if found and not results(turn, "read_source"):
-        best = ranking.by_promise(list(found.values()), need)
-        # A preview hides most of an abstract, so the sources' own first choices are read too.
-        chosen = dict.fromkeys([*list(found)[: READ // 3], *(record.id for record in best)])
-        return call_each("read_source", ({"id": name} for name in list(chosen)[:READ]))
-    return None
+    if not found or results(turn, "read_source"):
+        return None
+    best = ranking.by_promise(list(found.values()), need)
+    # A preview hides most of an abstract, so the sources' own first choices are read too.
+    labels = [record.id for record in best if record.source == "openfda"][:1]
+    taken: Counter[str] = Counter()
+    chosen = []
+    for name in dict.fromkeys([*list(found)[: READ // 3], *labels, *(r.id for r in best)]):
+        taken[source := found[name].source] += 1
+        if taken[source] <= MOST_OF_A_SOURCE.get(source, READ):
+            chosen.append({"id": name, "abstract_only": True})
+    return call_each("read_source", chosen[:READ])
+
+
+def _read(turn: Sequence[Entry]) -> tuple[list[Record], list[dict[str, object]]]:
+    """The records read so far, and the calls that go on with the long ones."""
+    records: dict[str, Record] = {}
+    offsets: dict[str, int | None] = {}
+    for entry in _json(turn, "read_source"):
+        record = Record.model_validate_json(entry.content)
+        text, offsets[record.id] = split_page(record.abstract)
+        before = records[record.id].abstract if record.id in records else ""
+        records[record.id] = record.model_copy(update={"abstract": before + text})
+    last = next((e for e in reversed(turn) if isinstance(e, AssistantEntry)), None)
+    asked = [json.loads(made.function.arguments) for made in last.tool_calls] if last else []
+    more: list[dict[str, object]] = [
+        {"id": name, "abstract_only": True, "offset": offset}
+        for name, offset in offsets.items()
+        if offset and offset < LONGEST_READ_CHARS
+    ]
+    # A page that was just asked for, and is still wanted, has failed.
+    stuck = any(arguments in asked for arguments in more) or results(turn, "list_files")
+    return list(records.values()), [] if stuck else more
 
 
 def _save(turn: Sequence[Entry], topic: str, section: str) -> AssistantEntry | None:
@@ -106,6 +148,6 @@ def _nothing_found(need: Need, searches: list[Results]) -> str:
     searched = {s.source: None for search in searches for s in search.searched if s.status == "ok"}
     if not searched:
         return f'{MODE}: no source could be searched for "{subject}". Try again later.'
-    where = " or ".join({"library": "the library", "pubmed": "PubMed"}[name] for name in searched)
+    where = " or ".join(SOURCE_NAMES[name] for name in searched)
     verdict = f'{MODE}: nothing relevant to "{subject}" was found in {where}.'
     return "\n\n".join([verdict, *_left_out(searches)])

@@ -1,12 +1,12 @@
 """Which records answer a request, and how well. No I/O."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rounds_contracts.records import Record
+from rounds_research.studies import ANIMAL, REGISTRATION, design
 from rounds_shared.models.topics import Topic, aspect_words, topic_of
 from rounds_shared.words import stems
 
@@ -19,23 +19,19 @@ COMPOUND_CHARS = 7
 # Newer work gains up to one point, fading over this many years.
 RECENT_YEARS = 25
 
-_PEOPLE = r"\b(patients|participants|people|children|adults|boys|girls|men|women)\b"
-ANIMAL = "animal or laboratory study"
-# The first pattern that the title or publication types show, with the weight of such evidence.
-_DESIGNS = (
-    (
-        ANIMAL,
-        r"\b(mice|mouse|murine|rats?|canine|dogs?|zebrafish|mdx|in vitro|preclinical)\b",
-        -1.5,
-    ),
-    ("study protocol", r"\bprotocol\b", -1.0),
-    ("systematic review", r"systematic review|meta-analys|cochrane", 1.5),
-    ("guideline", r"guideline|consensus|care considerations", 1.2),
-    ("randomised trial", r"(?<!non-)\brandomi[sz]ed|placebo-controlled", 1.4),
-    ("clinical trial", r"\btrial\b|\bphase (\d|i)|open-label", 0.8),
-    ("case report", r"case report", -0.5),
-    ("review", r"\breview\b", 0),
-)
+# The weight of each kind of evidence.
+_WEIGHTS = {
+    ANIMAL: -1.5,
+    "notice": -3.0,
+    "comment or letter": -1.0,
+    "study protocol": -1.0,
+    "systematic review": 1.5,
+    "guideline": 1.2,
+    "randomised trial": 1.4,
+    "clinical trial": 0.8,
+    "case report": -0.5,
+}
+REGISTRATION_WEIGHT, PREPRINT_WEIGHT = -1.5, -0.7
 
 
 @dataclass(frozen=True)
@@ -56,6 +52,7 @@ class Need:
         return aspect_words(self.background if bare and self.background else self.asked)
 
     def query(self, *, broad: bool) -> str:
+        """In PubMed's syntax, which each of the other sources puts into its own."""
         subject = " OR ".join(self.words) if broad else " ".join(self.words)
         if broad or not self.aspect_words:
             return subject
@@ -74,16 +71,10 @@ def need_of(request: str, agent_topic: str) -> Need:
 
 
 def design_of(record: Record) -> tuple[str, float]:
-    if record.nct:
-        return "trial registration, not a result", -0.5
-    shown = " ".join([record.title, record.journal or "", *record.publication_types]).lower()
-    for name, pattern, weight in _DESIGNS:
-        if re.search(pattern, shown):
-            return name, weight
-    abstract = record.abstract.lower()
-    if re.search(_DESIGNS[0][1], abstract) and not re.search(_PEOPLE, abstract):
-        return ANIMAL, _DESIGNS[0][2]
-    return "", 0
+    name = record.design or design(record) or ""
+    if name.startswith(REGISTRATION):
+        return f"{name}, not a result", REGISTRATION_WEIGHT
+    return name, _WEIGHTS.get(name, 0) + PREPRINT_WEIGHT * record.preprint
 
 
 @dataclass(frozen=True)

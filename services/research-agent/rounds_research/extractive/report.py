@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from rounds_contracts.records import Record
 from rounds_research.citations.review import without_notes
-from rounds_research.extractive.ranking import ANIMAL, design_of
+from rounds_research.extractive.ranking import design_of
 from rounds_research.extractive.sentences import Sentence
+from rounds_research.reports.markdown import inert
+from rounds_research.studies import ANIMAL, cautions
 
 PATH = "reports/findings.md"
 ANSWER_SOURCES = 7
@@ -15,7 +17,6 @@ WHAT_THIS_IS = (
     "Extractive mode, with no language model: sentences quoted word for word from the sources "
     "that match best. They are not weighed against each other, and are not medical advice."
 )
-_NOTICES = {"ErratumIn": "has an erratum", "ExpressionOfConcernIn": "has an expression of concern"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,12 @@ def answer(findings: Sequence[Finding], caveats: Sequence[str]) -> str:
     shown = findings[:ANSWER_SOURCES]
     animal = [f for f in shown if design_of(f.record)[0] == ANIMAL]
     trials = [f for f in shown if f.record.nct]
+    labels = [f for f in shown if f.record.fda]
+    preprints = [f for f in shown if f.record.preprint and f not in animal]
     groups = {
-        "": [f for f in shown if f not in animal and f not in trials],
+        "": [f for f in shown if f not in [*animal, *trials, *labels, *preprints]],
+        "From drug labels and FDA records:\n": labels,
+        "From preprints, which are not peer reviewed:\n": preprints,
         "From trial registrations, which are not results:\n": trials,
         "From animal or laboratory studies:\n": animal,
     }
@@ -44,21 +49,21 @@ def answer(findings: Sequence[Finding], caveats: Sequence[str]) -> str:
 
 
 def section(request: str, findings: Sequence[Finding], caveats: Sequence[str]) -> str:
-    parts = [f"## {_inert(request)[:200]}"]
+    parts = [f"## {inert(request)[:200]}"]
     for finding in findings:
         record = finding.record
         facts = [record.journal, record.year, design_of(record)[0]]
-        facts += dict.fromkeys(_NOTICES.get(notice.type) for notice in record.notices)
+        facts += cautions(record)
         about = ", ".join(str(fact) for fact in facts if fact)
-        parts.append(f"### {_inert(f'{record.title} ({about})' if about else record.title)}")
+        parts.append(f"### {inert(f'{record.title} ({about})' if about else record.title)}")
         quotes = sorted(finding.quotes, key=lambda quote: quote.place)
         parts.append("\n".join(_bullet(quote, record) for quote in quotes))
-    return "\n\n".join([*parts, *map(_inert, caveats)])
+    return "\n\n".join([*parts, *map(inert, caveats)])
 
 
 def with_section(report: str | None, topic: str, new: str) -> str:
     """Replaces the section for the same request, and keeps all the others."""
-    start = without_notes(report) if report else f"# Findings: {_inert(topic)}\n\n{WHAT_THIS_IS}"
+    start = without_notes(report) if report else f"# Findings: {inert(topic)}\n\n{WHAT_THIS_IS}"
     head, *sections = re.split(r"\n+(?=## )", start.strip())
     heading = new.partition("\n")[0]
     kept = [part for part in sections if part.partition("\n")[0] != heading]
@@ -66,9 +71,4 @@ def with_section(report: str | None, topic: str, new: str) -> str:
 
 
 def _bullet(quote: Sentence, record: Record) -> str:
-    return f"- {_inert(quote.text)} [{record.id}]"
-
-
-def _inert(text: str) -> str:
-    """On one line, and with no link, image or HTML that a Markdown viewer would act on."""
-    return re.sub(r"\\(?=[<(\\])|<(?=[A-Za-z/!?])|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
+    return f"- {inert(quote.text)} [{record.id}]"

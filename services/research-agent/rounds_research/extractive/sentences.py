@@ -21,10 +21,14 @@ _BOUNDARY = re.compile(
     r"(?<=[.!?])(?<!\bvs\.)(?<!\bal\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bFig\.)(?<!\bDr\.)"
     r"(?<!\bSt\.)(?<!\bNo\.)(?<!\bU\.S\.)(?<!\bapprox\.)\s+(?=[A-Z\"\u201c])"
 )
+_PARAGRAPH = re.compile(
+    r"\n[ \t]*(?:\n|[-*>] |\d+\. )|(?<=[.!?])\n(?=[A-Z])|\n(?=[A-Z][A-Z ,]{4,50}: )"
+)
 _SECTIONS = (
     (r"regist|funding|classification|copyright|keyword", -10),
     (r"conclu|interpretation|discussion|implication", 4),
-    (r"result|finding", 1.5),
+    (r"boxed warning|indications and usage", 4),
+    (r"result|finding|adverse reactions|warnings|clinical studies", 1.5),
     (r"background|objective|aim|purpose|intro|importance|method|design|setting|outcome|search", -3),
 )
 _FINDING = re.compile(
@@ -73,13 +77,16 @@ def _statements(section: str) -> list[str]:
 def _paragraphs(text: str) -> Iterator[str]:
     """Joins a note's wrapped lines, and leaves out its headings, tables and list marks."""
     prose = re.sub(r"(?m)^[ \t]*(#|\||---|```).*$", "", text)
-    for block in re.split(r"\n[ \t]*(?:\n|[-*>] |\d+\. )|(?<=[.!?])\n(?=[A-Z])", f"\n{prose}"):
+    for block in _PARAGRAPH.split(f"\n{prose}"):
         yield " ".join(block.split())
 
 
 def best_sentences(record: Record, need: Need, count: int) -> list[Sentence]:
     """Best first."""
-    usable = [s for s in sentences(record.abstract) if SHORTEST <= len(s.text) <= LONGEST]
+    # The rest of a registration, such as who may take part, would read as a finding.
+    summary = re.match(r"SUMMARY: .*", record.abstract) if record.nct else None
+    text = summary[0] if summary else "" if record.source == "ctgov" else record.abstract
+    usable = [s for s in sentences(text) if SHORTEST <= len(s.text) <= LONGEST]
     asked = need.asked.stems - (need.background.stems if need.background else set())
     aspect = stems(" ".join(need.aspect_words))
     # A treatment paper's conclusion is about treatment whatever its words; not so for safety.

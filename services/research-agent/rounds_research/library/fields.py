@@ -1,20 +1,33 @@
 """Ids and years as exports spell them. No I/O."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
+from rounds_contracts import limits
 from rounds_contracts.records import Record, Skipped
 
 Item = Record | Skipped
 
+_PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov/pubmed)/([0-9]{1,12})\b")
+_RETRACTED_TITLE = re.compile(r"retracted( article)?\s*:|.*\(retracted article", re.IGNORECASE)
 
-def lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, numbered from 1. Unlike `splitlines`, holds one at a time."""
-    for number, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n|$)", text), 1):
+
+class UnreadableError(Exception):
+    """A whole file is refused. The message goes on from the file's name: "is a scan"."""
+
+
+def lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, numbered from 1."""
+    for number, line in enumerate(text, 1):
         # Exports that were joined into one file each bring a byte-order mark.
-        if content := line[1].lstrip("\ufeff").rstrip():
+        if content := line.lstrip("\ufeff").rstrip():
             yield number, content
+
+
+def too_long(title: str) -> Skipped:
+    reason = f"it is over the limit of {limits.RECORD_CHARS:,} characters for one record"
+    return Skipped(where=title[:80], reason=reason)
 
 
 def pmid_in(text: str) -> str | None:
@@ -40,3 +53,13 @@ def doi_in(text: str) -> str | None:
 def year_in(text: str) -> int | None:
     found = re.search(r"(?<![0-9])(1[5-9]|20)[0-9]{2}", text)
     return int(found[0]) if found else None
+
+
+def linked_pmid(links: str) -> str | None:
+    found = _PUBMED_LINK.search(links)
+    return found[1] if found else None
+
+
+def is_retracted(title: str, publication_types: Iterable[str]) -> bool:
+    kinds = {kind.lower() for kind in publication_types}
+    return bool(_RETRACTED_TITLE.match(title) or kinds & {"retracted publication", "retracted"})

@@ -1,30 +1,37 @@
-"""Tells an imported file's format from its content, and reads it. No I/O."""
+"""Tells an imported file's format from its content, and reads it a record at a time."""
 
+import codecs
+import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
+from typing import BinaryIO, TextIO
 
-from bs4.dammit import UnicodeDammit
+from bs4.dammit import EncodingDetector
 
 from rounds_contracts import limits
 from rounds_contracts.errors import Code, RoundsError
-from rounds_contracts.records import Record, Skipped
-from rounds_research.library.fields import Item
+from rounds_contracts.records import Record
+from rounds_research.library.fields import Item, UnreadableError, too_long
 from rounds_research.library.jsonl import read_jsonl
 from rounds_research.library.notes import read_note
+from rounds_research.library.pdf import read_pdf
+from rounds_research.library.pubmed_xml import read_pubmed_xml
+from rounds_research.library.tables import find_header, read_table
 from rounds_research.library.tagged import read_medline, read_ris
 
-Reader = Callable[[str], Iterator[Item]]
+Reader = Callable[[TextIO], Iterator[Item]]
 
-HEAD_CHARS = 4000
+HEAD_CHARS = 16_000
 # Text can hold a stray control character. Compressed data has 3.5% of them.
 STRAY_SHARE = 0.01
 # Tried in this order unless a byte-order mark decides. Statistical detectors can misread UTF-8.
 ENCODINGS = ["utf-8", "windows-1252"]
 
 _SIGNATURES = {
-    b"%PDF": "a PDF",
-    b"PK\x03\x04": "a ZIP archive or an Office document",
+    b"PK\x03\x04": "a ZIP archive or an Office document (save a spreadsheet as CSV)",
     b"\xd0\xcf\x11\xe0": "an Office document",
     b"\x1f\x8b": "a gzip archive",
     b"{\\rtf": "an RTF document",
@@ -35,53 +42,79 @@ _MARKS: dict[str, Reader | str] = {
     r"^PMID- ": read_medline,
     r"\A\s*(\[\s*\{|\{[ \t]*\n)": "JSON that is not one record on each line",
     r'^[ \t]*\{[ \t]*"': read_jsonl,
-    r"\A\s*<(\?xml|!doctype|html|xml|pubmed)": "XML or HTML",
+    r"\A(?=\s*<)[\s\S]{0,2000}?<Pubmed(Book)?Article(Set)?\b": read_pubmed_xml,
+    r"\A\s*<(\?xml|!doctype|html|xml)": "HTML, or XML that is not PubMed's",
     r"^%0 \w": "an EndNote tagged export",
     r"^@\w+[ \t]*\{": "BibTeX",
     r"^(FN .*\nVR |PT [JBSP]\nAU )": "a Web of Science plain-text export",
-    r'\A\s*(?!\|)(.*[,;\t])?"?(article )?title"?[,;\t]\S': "a table (CSV or TSV)",
     # What follows may be a note's example of one of the formats above.
     r"\n```": read_note,
 }
-_NEVER_NOTES = {".ris", ".nbib", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".pdf"}
+_NEVER_NOTES = {".ris", ".nbib", ".jsonl", ".ndjson", ".json", ".xml", ".pdf"}
+_TABLES = {".csv", ".tsv"}
+_NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252"
 
 
-def read_file(content: bytes, filename: str) -> Iterator[Item]:
+def read_file(file: BinaryIO, filename: str) -> Iterator[Item]:
     """Refuses a file of an unknown kind at once; reads the others as they are iterated."""
+    try:
+        return map(_within_limit, _items(file, PurePosixPath(filename).suffix.lower()))
+    except UnreadableError as fault:
+        known = "RIS, MEDLINE (nbib), PubMed XML, CSV, TSV, JSON Lines, PDF, Markdown and text"
+        message = f"{filename or 'The file'} {fault}. The library takes {known}."
+        raise RoundsError(Code.UNSUPPORTED_FILE, message) from None
+
+
+def _items(file: BinaryIO, suffix: str) -> Iterator[Item]:
+    file.seek(0)
+    start = file.read(1024)
+    if start.lstrip().startswith(b"%PDF"):
+        return iter([read_pdf(file)])
     for signature, kind in _SIGNATURES.items():
-        if content.startswith(signature):
-            raise _refusal(filename, f"is {kind}")
-    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
-    text = decoded.unicode_markup or ""
-    if not (start := re.search(r"[^\s\ufeff]", text)):
-        raise _refusal(filename, "is empty")
-    controls = len(re.findall(r"[\x00-\x08]", text[:HEAD_CHARS]))
-    if decoded.contains_replacement_characters or controls > len(text[:HEAD_CHARS]) * STRAY_SHARE:
-        raise _refusal(filename, "is not text in UTF-8, UTF-16 or Windows-1252")
-    head = re.sub(r"\r\n?", "\n", text[start.start() : start.start() + HEAD_CHARS])
-    return map(_within_limit, _reader(head, filename)(text))
+        if start.startswith(signature):
+            raise UnreadableError(f"is {kind}")
+    text = io.TextIOWrapper(file, _encoding(file, start))
+    while not (head := text.read(HEAD_CHARS)).strip().strip("\ufeff"):
+        if not head:
+            raise UnreadableError("is empty")
+    if len(re.findall(r"[\x00-\x08]", head)) > len(head) * STRAY_SHARE:
+        raise UnreadableError(_NOT_TEXT)
+    reader = _reader(head.removeprefix("\ufeff"), suffix)
+    text.seek(0)
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    return reader(text)
 
 
-def _reader(head: str, filename: str) -> Reader:
+def _encoding(file: BinaryIO, start: bytes) -> str:
+    """The first that fits the whole file, which may be too large to decode in one piece."""
+    _, marked = EncodingDetector.strip_byte_order_mark(start)
+    for encoding in [marked] if marked else ENCODINGS:
+        file.seek(0)
+        with suppress(UnicodeError):
+            for _text in codecs.iterdecode(iter(partial(file.read, 2**20), b""), encoding):
+                pass
+            file.seek(0)
+            return encoding
+    raise UnreadableError(_NOT_TEXT)
+
+
+def _reader(head: str, suffix: str) -> Reader:
     matches = ((re.search(f"(?im){mark}", head), kind) for mark, kind in _MARKS.items())
     shown = [(match.start(), kind) for match, kind in matches if match]
+    if suffix not in (".md", ".markdown") and (header := find_header(head, suffix in _TABLES)):
+        shown.append((header.offset, partial(read_table, header)))
     reader = min(shown, key=lambda found: found[0])[1] if shown else read_note
     if isinstance(reader, str):
-        raise _refusal(filename, f"is {reader}")
-    suffix = PurePosixPath(filename).suffix.lower()
+        raise UnreadableError(f"is {reader}")
+    if reader is read_note and suffix in _TABLES:
+        raise UnreadableError("has no title column: name one Title in the header row")
     if reader is read_note and suffix in _NEVER_NOTES:
-        raise _refusal(filename, f"is named {suffix}, but holds no records in a known format")
+        raise UnreadableError(f"is named {suffix}, but holds no records in a known format")
     return reader
 
 
 def _within_limit(item: Item) -> Item:
     if isinstance(item, Record) and len(item.title) + len(item.abstract) > limits.RECORD_CHARS:
-        reason = f"it is over the limit of {limits.RECORD_CHARS:,} characters for one record"
-        return Skipped(where=item.title[:80], reason=reason)
+        return too_long(item.title)
     return item
-
-
-def _refusal(filename: str, fault: str) -> RoundsError:
-    known = "RIS, MEDLINE (nbib), JSON Lines, Markdown and plain text"
-    message = f"{filename or 'The file'} {fault}. The library takes {known}."
-    return RoundsError(Code.UNSUPPORTED_FILE, message)

@@ -1,6 +1,5 @@
 """A library's SQLite index. It is derived from the batches, so it can always be deleted."""
 
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from rounds_contracts.records import Record
 from rounds_research.records import conflict, match_keys, merged
 from rounds_research.sources.base import Found
+from rounds_research.sources.query import subject_words
 from rounds_shared.words import is_stop_word, words
 
 _SCHEMA = """
@@ -23,13 +23,17 @@ CREATE VIRTUAL TABLE IF NOT EXISTS text USING fts5(
 # A word in the title counts for three in the abstract.
 _BEST = """
 SELECT body FROM records JOIN (
-    SELECT rowid, bm25(text, 3, 1) AS score FROM text WHERE text MATCH ? ORDER BY score LIMIT ?
+    SELECT rowid, bm25(text, 3, 1) AS score FROM text WHERE text MATCH :match {only}
+    ORDER BY score LIMIT :limit
 ) AS best ON best.rowid = row ORDER BY score, row
 """
+# The plus sign keeps SQLite from running the match once for each candidate.
+_CANDIDATES = "AND +rowid IN (SELECT rowid FROM text(:candidates))"
+_COUNT = "SELECT count(*) FROM (SELECT 1 FROM text(?) LIMIT ?)"
+# Scoring is most of a search's cost, and a word in more records than this says little alone.
+COMMON_RECORDS = 2000
 # Bounds the work for a title that thousands of different records share.
 MOST_NAMESAKES = 20
-# PubMed's field tags and exclusions, which a model writes for all sources at once.
-_NOT_WANTED = re.compile(r'(?<=[\w"*])\[[\w /:]{1,30}\]|\bNOT\s+(\([^()]*\)|"[^"]*"|\S+)')
 
 
 class Index:
@@ -76,16 +80,34 @@ class Index:
             return Found(total, [Record.model_validate_json(body) for (body,) in rows])
 
     def search(self, query: str, limit: int, *, every_word: bool = False) -> Found:
-        every = dict.fromkeys(words(_NOT_WANTED.sub(" ", query)))
+        every = subject_words(query) or words(query)
         wanted = [word for word in every if not is_stop_word(word)] or every
         if not wanted:
             return Found(0, [])
         # A word holds only letters, digits and hyphens, so in quotes it is never FTS5 syntax.
-        match = (" AND " if every_word else " OR ").join(f'"{word}"' for word in wanted)
+        terms = [f'"{word}"' for word in wanted]
+        match = (" AND " if every_word else " OR ").join(terms)
         with self._open() as db:
             (total,) = db.execute("SELECT count(*) FROM text(?)", (match,)).fetchone()
-            rows = db.execute(_BEST, (match, limit))
-            return Found(total, [Record.model_validate_json(body) for (body,) in rows])
+            many = total > COMMON_RECORDS and not every_word
+            candidates = _candidates(db, terms, limit) if many else None
+            best = _BEST.format(only=_CANDIDATES if candidates else "")
+            rows = db.execute(best, {"match": match, "candidates": candidates, "limit": limit})
+            records = [Record.model_validate_json(body) for (body,) in rows]
+        return Found(total, records, sent=" ".join(wanted))
+
+
+def _candidates(db: sqlite3.Connection, terms: list[str], limit: int) -> str | None:
+    """Matches the records with a rare word or with all the common ones, if there are enough."""
+
+    def count(match: str, most: int) -> int:
+        return int(db.execute(_COUNT, (match, most)).fetchone()[0])
+
+    common = [term for term in terms if count(term, COMMON_RECORDS + 1) > COMMON_RECORDS]
+    if not common:
+        return None
+    match = " OR ".join([f"({' AND '.join(common)})", *(t for t in terms if t not in common)])
+    return match if count(match, limit) == limit else None
 
 
 def _under(db: sqlite3.Connection, keys: Iterable[str]) -> dict[int, Record]:

@@ -1,6 +1,6 @@
 """JSON Lines: one record on each line. No I/O."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
@@ -36,7 +36,7 @@ class _Line(BaseModel):
     retracted: bool = False
 
 
-def read_jsonl(text: str) -> Iterator[Item]:
+def read_jsonl(text: Iterable[str]) -> Iterator[Item]:
     for number, line in fields.lines(text):
         try:
             yield _record(_parse(line))

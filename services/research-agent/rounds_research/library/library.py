@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 from redis.asyncio import Redis
@@ -15,7 +15,8 @@ from rounds_research.library.index import Index
 from rounds_research.sources.base import Found
 from rounds_shared.filestore import FileStore
 
-BATCH_BYTES = 4 * 2**20
+# A search or a citation check waits for at most one batch to be indexed.
+BATCH_BYTES = 2**19
 MOST_SKIPPED = 1000
 
 # Lists a batch once, and returns the import that did.
@@ -32,7 +33,13 @@ class Library:
         self._list_batch = redis.register_script(_LIST_BATCH)
         self._building: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def add(self, workspace: str, items: Iterator[Item], import_id: str) -> ImportReport:
+    async def add(
+        self,
+        workspace: str,
+        items: Iterator[Item],
+        import_id: str,
+        on_progress: Callable[[int], Awaitable[None]],
+    ) -> ImportReport:
         """A repeat under the same id stores nothing more, and gives the same report."""
         batcher, own = _Batcher(items), set()
         keys = [self._key(workspace, "batches"), self._key(workspace, "owners")]
@@ -41,6 +48,8 @@ class Library:
             await self._store.put(_object(workspace, name), batch, durable=True)
             if await self._list_batch(keys, [name, import_id]) == import_id:
                 own.add(name)
+            await self._index(workspace)
+            await on_progress(batcher.read)
         index = await self._index(workspace)
         counts = await asyncio.to_thread(index.batches) if index else {}
         added = sum(counts[name] for name in own)

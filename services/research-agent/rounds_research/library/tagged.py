@@ -2,21 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rounds_contracts.records import Notice, Skipped
 from rounds_research.library import fields
 from rounds_research.library.fields import Item
-from rounds_research.records import make_record
+from rounds_research.records import make_record, species_of
 
 # A word processor may have turned the hyphen into a dash.
 _RIS_LINE = re.compile(
     r"(?:([A-Z][A-Z0-9])\s{1,2}|\s*([A-Za-z][A-Za-z0-9])  )[-\u2013](?:\s+(.*))?$"
 )
 _MEDLINE_LINE = re.compile(r"(?=.{4}-)([A-Za-z]{2,4}) *-(?:\s+(.*))?$")
-_PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov/pubmed)/([0-9]{1,12})\b")
 _NOTICES = {"RIN": "RetractionIn", "EIN": "ErratumIn", "ECI": "ExpressionOfConcernIn"}
-_RETRACTED_TITLE = re.compile(r"retracted( article)?\s*:|.*\(retracted article", re.IGNORECASE)
 
 
 class Tags:
@@ -49,7 +47,7 @@ class Tags:
         return Skipped(where=f"line {self.line}", reason=reason)
 
 
-def read_ris(text: str) -> Iterator[Item]:
+def read_ris(text: Iterable[str]) -> Iterator[Item]:
     record: Tags | None = None
     for number, line in fields.lines(text):
         match = _RIS_LINE.match(line)
@@ -75,6 +73,7 @@ def _ris_record(tags: Tags) -> Item:
     abstract = "\n".join(tags.all("AB", "N2"))
     if not title and not abstract:
         return tags.skipped("it has no title and no abstract")
+    pmid, doi = _ris_pmid(tags), fields.doi_in(tags.one("DO", "DI")) or _linked_doi(tags)
     return make_record(
         source="library",
         title=title or abstract[:100],
@@ -82,11 +81,15 @@ def _ris_record(tags: Tags) -> Item:
         authors=tags.all("AU", "A1"),
         journal=tags.one("JF", "T2", "JO", "JA", "J2") or None,
         year=fields.year_in(tags.one("PY", "Y1", "DA")),
-        doi=fields.doi_in(tags.one("DO", "DI")) or _linked_doi(tags),
-        pmid=_ris_pmid(tags),
+        volume=tags.one("VL") or None,
+        issue=tags.one("IS") or None,
+        pages="-".join(filter(None, [tags.one("SP"), tags.one("EP")])) or None,
+        doi=doi,
+        pmid=pmid,
+        nct=None if pmid or doi else fields.nct_in(tags.one("AN")),
         pmcid=fields.pmcid_in(tags.one("C2")),
         publication_types=tags.all("M3"),
-        retracted=bool(_RETRACTED_TITLE.match(title)) or "Retracted Publication" in tags.all("M3"),
+        retracted=fields.is_retracted(title, tags.all("M3")),
     )
 
 
@@ -97,8 +100,8 @@ def _linked_doi(tags: Tags) -> str | None:
 def _ris_pmid(tags: Tags) -> str | None:
     """An accession number is a PMID only if the record says that it comes from PubMed."""
     database = " ".join(tags.all("DB") + tags.all("DP")).lower()
-    if linked := _PUBMED_LINK.search(" ".join(tags.all("UR") + tags.all("L2"))):
-        return linked[1]
+    if linked := fields.linked_pmid(" ".join(tags.all("UR") + tags.all("L2"))):
+        return linked
     if "embase" in database:
         return fields.pmid_in(tags.one("C5"))
     if re.search("pubmed|medline|nlm", database):
@@ -106,7 +109,7 @@ def _ris_pmid(tags: Tags) -> str | None:
     return fields.pmid_in(tags.one("PM"))
 
 
-def read_medline(text: str) -> Iterator[Item]:
+def read_medline(text: Iterable[str]) -> Iterator[Item]:
     record: Tags | None = None
     for number, line in fields.lines(text):
         if match := _MEDLINE_LINE.match(line):
@@ -144,6 +147,10 @@ def _medline_record(tags: Tags) -> Item:
         authors=tags.all("AU", "FAU") + tags.all("CN"),
         journal=tags.one("JT", "TA", "BTI") or None,
         year=fields.year_in(tags.one("DP")),
+        volume=tags.one("VI") or None,
+        issue=tags.one("IP") or None,
+        pages=tags.one("PG") or None,
+        species=species_of(tags.all("MH")),
         doi=fields.doi_in(dois[0]) if dois else None,
         pmcid=fields.pmcid_in(tags.one("PMC")),
         publication_types=tags.all("PT"),

@@ -10,6 +10,8 @@ from rounds_contracts.turns import SavedFile, Trace
 from rounds_research.citations.review import without_notes
 from rounds_research.evidence import Evidence
 from rounds_research.files.shelf import Shelf, check_size
+from rounds_research.reports.closing import without_closing
+from rounds_research.reports.finishing import finished
 from rounds_research.tools.paging import page
 from rounds_shared.runtime import changes
 from rounds_shared.runtime.scripts import Address
@@ -49,12 +51,13 @@ def file_tools(
 
     async def write(arguments: WriteFile, call: Call) -> Outcome:
         check_size(arguments.content.encode())
+        arguments = arguments.model_copy(update={"content": without_closing(arguments.content)})
         reviewed = (await evidence.review(call.workspace, arguments.content)).text
         flagged = reviewed.removeprefix(without_notes(arguments.content)).strip()
         structured = PurePosixPath(arguments.path).suffix.lower() in STRUCTURED
-        file = await shelf(call).stage(
-            arguments.path, arguments.content if structured else reviewed
-        )
+        content = arguments.content if structured else reviewed
+        content = await finished(evidence, shelf(call), arguments.path, content)
+        file = await shelf(call).stage(arguments.path, content)
         saved = SavedFile(agent=call.agent.address.agent, path=file.path, version=file.version)
         result = file.model_dump(exclude={"digest"}) | ({"warning": flagged} if flagged else {})
         warnings = [f"In {file.path}: {flagged}"] if structured and flagged else []
@@ -66,7 +69,7 @@ def file_tools(
 
     async def read(arguments: ReadFile, call: Call) -> Outcome:
         file = await shelf(call).read(arguments.path)
-        return Outcome(page(file.content, arguments.offset, page_chars))
+        return Outcome(page(without_closing(file.content), arguments.offset, page_chars))
 
     async def list_files(_: ListFiles, call: Call) -> Outcome:
         files = [file.model_dump(exclude={"digest"}) for file in await shelf(call).latest()]

@@ -1,0 +1,115 @@
+"""`rounds search` and `rounds export`. Each returns its exit code."""
+
+import asyncio
+import sys
+import textwrap
+from contextlib import aclosing
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from rounds import screen
+from rounds.client import Client
+from rounds.stack import background
+from rounds_contracts.agents import InWorkspace
+from rounds_contracts.base import Frozen, agent_id
+from rounds_contracts.errors import Code, RoundsError
+from rounds_contracts.records import SOURCE_NAMES, Export, Record, Results, Search, SourceOutcome
+from rounds_shared.settings import Settings
+
+PREVIEW_CHARS = 240
+_FORMATS = {".ris": "ris", ".bib": "bibtex", ".csv": "csv", ".html": "html", ".htm": "html"}
+
+Message = TypeVar("Message", bound=Frozen)
+
+
+def search(
+    settings: Settings, workspace: str, query: str, sources: list[str], limit: int, as_json: bool
+) -> int:
+    names = " ".join(sources).replace(",", " ").split()
+    wanted = _valid(Search, workspace=workspace, query=query, sources=names, limit=limit)
+    url = background.gateway(settings)
+
+    async def run() -> Results:
+        async with aclosing(Client(url, workspace)) as client:
+            return await client.search(wanted)
+
+    results = asyncio.run(run())
+    if as_json:
+        sys.stdout.buffer.write(f"{results.model_dump_json()}\n".encode())
+    else:
+        searched = "\n".join(map(_searched, results.searched))
+        screen.say("\n\n".join([*map(_record, results.records), searched]))
+    for warning in results.warnings:
+        screen.note(f"Warning: {warning}")
+    return 0 if any(source.status == "ok" for source in results.searched) else 1
+
+
+def export(
+    settings: Settings,
+    workspace: str,
+    agent: str | None,
+    kind: str | None,
+    since: date | None,
+    report: str | None,
+    output: Path | None,
+) -> int:
+    _valid(InWorkspace, workspace=workspace)
+    kind = kind or (_FORMATS.get(output.suffix.lower()) if output else "ris")
+    if not kind:
+        raise RoundsError(Code.INVALID_REQUEST, f"Give --format: it cannot be told from {output}.")
+    url = background.gateway(settings)
+
+    async def run() -> bytes:
+        async with aclosing(Client(url, workspace)) as client:
+            name = agent_id(agent) if agent else _only(await client.agent_ids())
+            fields = {"agent": name, "format": kind, "since": since, "path": report}
+            return await client.export(_valid(Export, workspace=workspace, **fields))
+
+    content = asyncio.run(run())
+    if output:
+        output.write_bytes(content)
+        screen.note(f"Saved: {output}")
+    else:
+        sys.stdout.buffer.write(content)
+    if len(content.splitlines()) < 2:
+        screen.note("There are no new references." if since else "Its files cite no source.")
+    return 0
+
+
+def _valid(kind: type[Message], **given: Any) -> Message:
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        raise RoundsError.invalid(error.errors()) from None
+
+
+def _only(agents: list[str]) -> str:
+    if len(agents) == 1:
+        return agents[0]
+    message = f"Name an agent: {', '.join(agents)}." if agents else "There is no agent yet."
+    raise RoundsError(Code.INVALID_REQUEST, message)
+
+
+def _record(record: Record) -> str:
+    flags = "RETRACTED: " * record.retracted + "PREPRINT: " * record.preprint
+    size = None if record.enrollment is None else f"{record.enrollment:,} participants"
+    facts = (record.year, record.design, record.status, size, record.journal)
+    lines = (
+        f"[{record.id}] {flags}{record.title}",
+        ", ".join(str(fact) for fact in facts if fact),
+        textwrap.shorten(record.abstract[: 2 * PREVIEW_CHARS], PREVIEW_CHARS, placeholder="…"),
+        record.url or "",
+    )
+    return "\n  ".join(" ".join(line.split()) for line in lines if line)
+
+
+def _searched(source: SourceOutcome) -> str:
+    name = SOURCE_NAMES.get(source.source, source.source)
+    if source.status == "failed":
+        return f"Could not search {name}."
+    lines = [f"Searched {name}: read {source.read:,} of {source.total or 0:,}, for {source.query}"]
+    lines += [f"Understood as {source.translation}"] if source.translation else []
+    return "\n  ".join(lines)
