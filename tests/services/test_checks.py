@@ -6,7 +6,8 @@ import pytest
 from aiohttp import web
 
 from rounds_contracts import limits
-from rounds_research.citations.review import LEDGER_PART, MARK
+from rounds_research.citations.review import MARK
+from rounds_research.reports.closing import FIRST_LINE, LAST_LINE
 from rounds_shared.runtime.revision import Revision
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.stack import RESEARCH
@@ -73,9 +74,10 @@ async def test_a_text_over_the_limit_is_refused(api):
 
 
 async def test_the_ledgers_heading_hides_no_invented_id_from_a_check(api):
-    checked = await api.post("/check", text=f"{RIGHT}\n{LEDGER_PART}\n- {WRONG}\n- [DOC:made-up]")
+    text = f"{RIGHT}\n{FIRST_LINE}\n- {WRONG}\n- [DOC:made-up]\n{LAST_LINE}\n{WRONG}"
+    checked = await api.post("/check", text=text)
     verdicts = [(claim["line"], claim["verdict"]) for claim in checked["claims"]]
-    assert verdicts == [(1, "consistent"), (4, "unknown_source")]
+    assert verdicts == [(1, "consistent"), (4, "unknown_source"), (6, "mismatch")]
     assert "only ids were checked" in checked["warnings"][0]
 
 
@@ -89,14 +91,21 @@ async def test_a_writer_gets_its_failures_and_the_file_is_marked_until_they_are_
     assert [(f["text"], f["evidence"]) for f in first["failures"]] == [(WRONG, ABSTRACT[:21])]
     assert "failures" not in last
     saved = [await api.get("/agents/dmd/files/a.md", version=n) for n in (1, 2, 3)]
-    assert [text.partition(LEDGER_PART)[0].strip() for text in saved] == [MARKED, MARKED, RIGHT]
+    assert [text.partition(FIRST_LINE)[0].strip() for text in saved] == [MARKED, MARKED, RIGHT]
 
 
-async def test_the_part_of_a_file_that_is_built_from_the_ledger_is_not_checked(api, model):
-    content = f"{RIGHT}\n\n{LEDGER_PART}\n{WRONG}"
-    model.script("dmd", use(tool("write_file", path="a.md", content=content)), say("Done"))
+async def test_a_report_that_is_read_and_written_again_passes_but_for_what_was_added(api, model):
+    model.script("dmd", use(tool("write_file", path="a.md", content=RIGHT)), say("Done"))
     await api.ask("Go", "dmd")
-    assert MARK not in await api.get("/agents/dmd/files/a.md")
+    report = await api.get("/agents/dmd/files/a.md")
+    assert [c["verdict"] for c in (await api.post("/check", text=report))["claims"]] == [
+        "consistent"
+    ]
+
+    model.script("dmd", use(tool("write_file", path="a.md", content=report + WRONG)), say("Done"))
+    await api.ask("Again", "dmd")
+    report = await api.get("/agents/dmd/files/a.md")
+    assert (report.count(MARK), MARKED in report) == (1, True)
 
 
 async def test_a_message_is_marked_and_its_sender_told(api, model):

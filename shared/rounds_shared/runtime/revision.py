@@ -92,5 +92,5 @@ class Revision:
     def _can_afford_another(self, reply: AssistantEntry) -> bool:
         turn = [*self._work.context.turn, reply]
         calls = sum(isinstance(entry, AssistantEntry) for entry in turn)
-        tokens = trace_of(turn).tokens + reply.tokens
+        tokens = trace_of(turn).committed_tokens + reply.tokens
         return calls < limits.MODEL_CALLS_PER_TURN and tokens <= self._budget

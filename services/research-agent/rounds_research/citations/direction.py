@@ -10,7 +10,7 @@ from rounds_research.citations.cues import OPPOSITE, VERB, Cue, Way, cues_in
 from rounds_research.citations.effects import clauses_of, roles_of
 from rounds_research.citations.findings import Finding, findings_on
 from rounds_research.citations.numerals import word_set
-from rounds_research.citations.source import Source
+from rounds_research.citations.source_text import SourceText
 from rounds_research.citations.tokens import Token
 
 # A finding with this part of the best one's aptness is as apt.
@@ -35,7 +35,7 @@ _GOODS = word_set(
 )
 
 
-def wrong_direction(claim: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+def wrong_direction(claim: Sequence[Token], sources: Sequence[SourceText]) -> Conflict | None:
     if _only_respells_numbers(claim, sources):
         return None
     for clause in clauses_of(claim):
@@ -72,7 +72,7 @@ def _conflict(stated: Way, findings: Sequence[Finding], same: dict[Way, Way]) ->
     return Conflict(f"This states {stated}, but the source reports {way}.", finding.sentence.text)
 
 
-def _only_respells_numbers(claim: Sequence[Token], sources: Sequence[Source]) -> bool:
+def _only_respells_numbers(claim: Sequence[Token], sources: Sequence[SourceText]) -> bool:
     """A source's sentence cannot conflict with itself, however these rules misread it."""
     words = [token.text for token in claim if not token.number]
     nearest = (sentence for source in sources for sentence in source.nearest(set(words), 1))

@@ -12,7 +12,7 @@ from itertools import islice
 from rounds_research.citations.conflict import Conflict
 from rounds_research.citations.cues import OPPOSITE, WAYS
 from rounds_research.citations.numerals import UNITS
-from rounds_research.citations.source import Sentence, Source
+from rounds_research.citations.source_text import Sentence, SourceText
 from rounds_research.citations.tokens import Token, terms_of
 
 # Bounds on the work for one number: the sentences tried, the tokens and the places in them that are
@@ -51,7 +51,7 @@ class _Echo:
         return {term: distance for distance, term in far_first}
 
 
-def changed_in_place(claim: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+def changed_in_place(claim: Sequence[Token], sources: Sequence[SourceText]) -> Conflict | None:
     shapes = [_shape(token) for token in claim]
     words = {token.text for token in claim}
     nearest = [(s, sentence) for s in sources for sentence in s.nearest(words, SENTENCES)]
@@ -87,8 +87,8 @@ def _shape(token: Token) -> str:
 
 
 def _places(
-    sentences: Sequence[tuple[Source, Sentence]], shape: str
-) -> Iterator[tuple[Source, Sentence, int]]:
+    sentences: Sequence[tuple[SourceText, Sentence]], shape: str
+) -> Iterator[tuple[SourceText, Sentence, int]]:
     for source, sentence in sentences:
         for place, token in enumerate(sentence.tokens[:TOKENS], sentence.start):
             if _shape(token) == shape:
@@ -99,7 +99,7 @@ def _echo(
     claim: Sequence[Token],
     shapes: Sequence[str],
     index: int,
-    source: Source,
+    source: SourceText,
     sentence: Sentence,
     place: int,
 ) -> _Echo:

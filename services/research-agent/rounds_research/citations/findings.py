@@ -7,7 +7,7 @@ from rounds_research.citations.cues import OPPOSITE, VERB, Cue, Way, cues_in, is
 from rounds_research.citations.effects import Roles, clauses_of, roles_of, shares_of
 from rounds_research.citations.numerals import word_set
 from rounds_research.citations.significance import is_significant
-from rounds_research.citations.source import Sentence, Source
+from rounds_research.citations.source_text import Sentence, SourceText
 from rounds_research.citations.tokens import Token, terms_of, text_at
 
 SENTENCES, LONGEST_SENTENCE = 8, 250
@@ -32,7 +32,7 @@ class Finding:
     sentence: Sentence
 
 
-def findings_on(claimed: Roles, source: Source, *, loosely: bool) -> Iterator[Finding]:
+def findings_on(claimed: Roles, source: SourceText, *, loosely: bool) -> Iterator[Finding]:
     """Directions are those of the claim's arm against its comparator."""
     outcome, short_forms = terms_of(claimed.outcome), _short_forms(claimed.outcome)
     nearest = source.nearest(outcome | short_forms.keys(), SENTENCES)
@@ -83,7 +83,7 @@ def _takes_back(clause: Sequence[Token]) -> bool:
     return denies and all(token.text in _OF_SIGNIFICANCE for token in others)
 
 
-def _ways(source: Source, clause: Sequence[Token], place: int, claimed: Roles) -> list[Way]:
+def _ways(source: SourceText, clause: Sequence[Token], place: int, claimed: Roles) -> list[Way]:
     """What the clause says of the outcome that it names at this place."""
     words = {token.text for token in clause}
     significant = is_significant(clause[place:])
@@ -121,7 +121,9 @@ def _governing(clause: Sequence[Token], cues: Sequence[Cue], place: int) -> list
     return [cue for distance, cue in ranked if distance <= ranked[0][0] + 1]
 
 
-def _as_compared(clause: Sequence[Token], cue: Cue, claimed: Roles, source: Source) -> list[Way]:
+def _as_compared(
+    clause: Sequence[Token], cue: Cue, claimed: Roles, source: SourceText
+) -> list[Way]:
     found = roles_of(clause, cue)
     ways = _turned(cue.way, found, claimed, source)
     # "Lower with placebo" compares the arms. "Fell with placebo" says nothing of the other one.
@@ -129,7 +131,7 @@ def _as_compared(clause: Sequence[Token], cue: Cue, claimed: Roles, source: Sour
     return ways if compares or ways == [cue.way] else []
 
 
-def _by_shares(clause: Sequence[Token], claimed: Roles, source: Source) -> list[Way]:
+def _by_shares(clause: Sequence[Token], claimed: Roles, source: SourceText) -> list[Way]:
     """As in "61% with A versus 17% with B", if it is plain which arm is which."""
     if shares := shares_of(clause):
         way, found = shares
@@ -138,7 +140,7 @@ def _by_shares(clause: Sequence[Token], claimed: Roles, source: Source) -> list[
     return []
 
 
-def _turned(way: Way, found: Roles, claimed: Roles, source: Source) -> list[Way]:
+def _turned(way: Way, found: Roles, claimed: Roles, source: SourceText) -> list[Way]:
     """The source may compare the same two arms the other way round."""
     straight, crossed = _arms_in_common(found, claimed, source)
     if way not in OPPOSITE or not crossed or straight > crossed + 1:
@@ -147,7 +149,7 @@ def _turned(way: Way, found: Roles, claimed: Roles, source: Source) -> list[Way]
     return [way, OPPOSITE[way]] if straight else [OPPOSITE[way]]
 
 
-def _arms_in_common(found: Roles, claimed: Roles, source: Source) -> tuple[int, int]:
+def _arms_in_common(found: Roles, claimed: Roles, source: SourceText) -> tuple[int, int]:
     """How many words put the arms in the claim's order, and how many in the other."""
     arm, comparator = terms_of(claimed.arm), terms_of(claimed.comparator)
     arm, comparator = arm - comparator, comparator - arm

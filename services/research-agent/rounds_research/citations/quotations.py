@@ -7,7 +7,7 @@ from itertools import product
 from rounds_research.citations.conflict import Conflict
 from rounds_research.citations.numerals import word_set
 from rounds_research.citations.sentences import quotations_in
-from rounds_research.citations.source import Source
+from rounds_research.citations.source_text import SourceText
 from rounds_research.citations.tokens import Token, Wording, tokens_of
 
 # One word in quotation marks is a term or an irony more often than a quotation.
@@ -30,7 +30,7 @@ _ATTRIBUTION = re.compile(
 )
 
 
-def verbatim(wording: Wording, sources: Sequence[Source]) -> str | None:
+def verbatim(wording: Wording, sources: Sequence[SourceText]) -> str | None:
     """The passage that has the text word for word, apart from "The authors write" and the like."""
     text, candidates = wording.text, [wording.tokens]
     if len(quoted := quotations_in(text)) == 1:
@@ -45,7 +45,7 @@ def verbatim(wording: Wording, sources: Sequence[Source]) -> str | None:
     return None
 
 
-def misquotation(text: str, sources: Sequence[Source]) -> Conflict | None:
+def misquotation(text: str, sources: Sequence[SourceText]) -> Conflict | None:
     """For a text that is not `verbatim`."""
     for quotation in quotations_in(text):
         tokens = tokens_of(quotation)
@@ -58,7 +58,7 @@ def misquotation(text: str, sources: Sequence[Source]) -> Conflict | None:
     return None
 
 
-def changed_negation(tokens: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+def changed_negation(tokens: Sequence[Token], sources: Sequence[SourceText]) -> Conflict | None:
     """For a text that is not `verbatim`, but is so with a negation put in or taken out."""
     if len(tokens) <= FEWEST_WORDS:
         return None
@@ -81,13 +81,13 @@ def changed_negation(tokens: Sequence[Token], sources: Sequence[Source]) -> Conf
     return None
 
 
-def _is_denied(source: Source, start: int) -> bool:
+def _is_denied(source: SourceText, start: int) -> bool:
     before = source.tokens[max(source.sentence_at(start).start, start - 4) : start]
     joined = source.tokens[start].gap in (" ", "-")
     return joined and bool(_DENIAL.search(" ".join(token.text for token in before)))
 
 
-def _has_in_order(source: Source, quotation: str) -> bool:
+def _has_in_order(source: SourceText, quotation: str) -> bool:
     """An ellipsis or an [insertion] may stand for other words."""
     end, gap = 0, ""
     parts = _OMISSION.split(quotation)
@@ -101,7 +101,7 @@ def _has_in_order(source: Source, quotation: str) -> bool:
     return not end or _may_stand_for(gap, source, end, end + 4)
 
 
-def _may_stand_for(gap: str, source: Source, start: int, end: int) -> bool:
+def _may_stand_for(gap: str, source: SourceText, start: int, end: int) -> bool:
     """Not for a short negation, as in "did … reduce", nor for the source's own brackets."""
     omitted = source.tokens[start : min(end, start + 4)]
     if gap.startswith("[") and omitted and "[" in omitted[0].gap:

@@ -10,8 +10,6 @@ from rounds_research.citations.verdicts import check
 from rounds_research.records import reference
 
 MARK = "\u26a0 Citation check:"
-LEDGER_PART = "<!-- rounds: built from the ledger -->"
-"""What follows this line in a report was not written by a model."""
 MOST_LISTED = 20
 
 _NOTES = re.compile(
@@ -19,18 +17,11 @@ _NOTES = re.compile(
     # A note on a file, which the runtime adds to each answer that passes the file on.
     r"|\n\nIn [^\n]{1,300}?: Citation check of version \d+: [^\n]*+"
 )
-_LEDGER_PART = re.compile(rf"^{LEDGER_PART}", re.MULTILINE)
 
 
 def without_notes(text: str) -> str:
     """An agent may pass on or edit a text that was checked before; its marks are made anew."""
     return _NOTES.sub("", text)
-
-
-def split_report(text: str) -> tuple[str, str]:
-    """What its author wrote, and the part built from the ledger."""
-    cut = found.start() if (found := _LEDGER_PART.search(text)) else len(text)
-    return text[:cut], text[cut:]
 
 
 def review(text: str, known: Mapping[str, Record], *, ids_only: bool = False) -> Reviewed:

@@ -12,7 +12,7 @@ from rounds_research.citations.conflict import Conflict
 from rounds_research.citations.direction import wrong_direction
 from rounds_research.citations.echoes import changed_in_place, spelled
 from rounds_research.citations.quotations import changed_negation, misquotation, verbatim
-from rounds_research.citations.source import Source, source_of
+from rounds_research.citations.source_text import SourceText, text_of
 from rounds_research.citations.tokens import Token, Wording, terms_of, wording_of
 
 UNKNOWN = "Never retrieved or imported here, so possibly invented"
@@ -44,7 +44,7 @@ def check(
 class _Judge:
     def __init__(self, known: Mapping[str, Record], ids_only: bool) -> None:
         self._known, self._ids_only = known, ids_only
-        self._indexed: dict[str, Source] = {}
+        self._indexed: dict[str, SourceText] = {}
 
     def citations(self, claim: Claim) -> list[str]:
         """A source may name another, as a paper does its trial. To repeat that is not to cite."""
@@ -56,7 +56,7 @@ class _Judge:
         }
         others = [name for name in ids if name not in doubtful]
         if doubtful and not verbatim(wording_of(claim.text), self._sources(others)):
-            doubtful -= set(_bracketed_ids(claim.text))
+            doubtful -= set(bracketed_ids(claim.text))
             doubtful -= {n for n in doubtful if n in self._known and self._known[n].retracted}
         return [name for name in ids if name not in doubtful]
 
@@ -76,7 +76,7 @@ class _Judge:
         if passage := verbatim(whole, sources):
             return "quoted", "It stands in the source word for word.", passage
         for part in claim.parts:
-            own = [] if claim.kind == "row" else self._sources(_bracketed_ids(part))
+            own = [] if claim.kind == "row" else self._sources(bracketed_ids(part))
             wording = whole if part == claim.text else wording_of(part)
             if conflict := _conflict(wording, own or sources):
                 return "mismatch", *conflict
@@ -88,10 +88,10 @@ class _Judge:
     def _is_sound(self, name: str) -> bool:
         return name in self._known and not self._known[name].retracted
 
-    def _sources(self, ids: Sequence[str]) -> list[Source]:
+    def _sources(self, ids: Sequence[str]) -> list[SourceText]:
         for name in ids:
             if name in self._known and name not in self._indexed:
-                self._indexed[name] = source_of(self._known[name])
+                self._indexed[name] = text_of(self._known[name])
         return [self._indexed[name] for name in ids if name in self._known]
 
     @cached_property
@@ -104,11 +104,11 @@ class _Judge:
         }
 
 
-def _bracketed_ids(text: str) -> list[str]:
+def bracketed_ids(text: str) -> list[str]:
     return cited_ids(" ".join(_BRACKETED.findall(text)))
 
 
-def _conflict(part: Wording, sources: Sequence[Source]) -> Conflict | None:
+def _conflict(part: Wording, sources: Sequence[SourceText]) -> Conflict | None:
     text, tokens = part
     if not tokens or verbatim(part, sources):
         return None
@@ -121,7 +121,7 @@ def _conflict(part: Wording, sources: Sequence[Source]) -> Conflict | None:
     )
 
 
-def _missing_number(tokens: Sequence[Token], sources: Sequence[Source]) -> Conflict | None:
+def _missing_number(tokens: Sequence[Token], sources: Sequence[SourceText]) -> Conflict | None:
     missing = [
         spelled(token)
         for token in tokens
@@ -135,7 +135,7 @@ def _missing_number(tokens: Sequence[Token], sources: Sequence[Source]) -> Confl
     return Conflict(f"The source does not have {listed}.", _nearest(tokens, sources))
 
 
-def _nearest(tokens: Sequence[Token], sources: Sequence[Source]) -> str:
+def _nearest(tokens: Sequence[Token], sources: Sequence[SourceText]) -> str:
     terms = terms_of(tokens)
     nearest = [sentence for source in sources for sentence in source.nearest(terms, 1)]
     best = max(

@@ -43,6 +43,5 @@ async def check_file(evidence: Evidence, workspace: str, path: str, content: str
     if PurePosixPath(path).suffix.lower() in STRUCTURED:
         reviewed = await checker.reviewed(evidence.find, workspace, content, ids_only=True)
         return CheckedFile(content, reviewed.failures, marked=False)
-    written, built = review.split_report(content)
-    reviewed = await evidence.review(workspace, written)
-    return CheckedFile(reviewed.text + built, reviewed.failures, marked=True)
+    reviewed = await evidence.review(workspace, content)
+    return CheckedFile(reviewed.text, reviewed.failures, marked=True)

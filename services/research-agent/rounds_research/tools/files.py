@@ -8,6 +8,8 @@ from pydantic import Field
 from rounds_contracts.turns import SavedFile, Trace
 from rounds_research.evidence import Evidence
 from rounds_research.files.shelf import Shelf, check_size
+from rounds_research.reports.closing import without_closing
+from rounds_research.reports.finishing import finished
 from rounds_research.tools.checking import check_file
 from rounds_research.tools.paging import page
 from rounds_shared.runtime import changes
@@ -45,8 +47,10 @@ def file_tools(
 
     async def write(arguments: WriteFile, call: Call) -> Outcome:
         check_size(arguments.content.encode())
-        checked = await check_file(evidence, call.workspace, arguments.path, arguments.content)
-        file = await shelf(call).stage(arguments.path, checked.content)
+        written = without_closing(arguments.content)
+        checked = await check_file(evidence, call.workspace, arguments.path, written)
+        content = await finished(evidence, shelf(call), arguments.path, checked.content)
+        file = await shelf(call).stage(arguments.path, content)
         saved = SavedFile(agent=call.agent.address.agent, path=file.path, version=file.version)
         result = file.model_dump(exclude={"digest"}) | checked.result()
         warnings = checked.warnings(file.path, file.version)
@@ -58,7 +62,7 @@ def file_tools(
 
     async def read(arguments: ReadFile, call: Call) -> Outcome:
         file = await shelf(call).read(arguments.path)
-        return Outcome(page(file.content, arguments.offset, page_chars))
+        return Outcome(page(without_closing(file.content), arguments.offset, page_chars))
 
     async def list_files(_: ListFiles, call: Call) -> Outcome:
         files = [file.model_dump(exclude={"digest"}) for file in await shelf(call).latest()]

@@ -49,7 +49,7 @@ class Sentence:
         return self.text.endswith("?") or any(token.text in _PLANS for token in self.tokens)
 
 
-class Source:
+class SourceText:
     def __init__(self, title: str, body: str, year: int | None) -> None:
         self._text, self._year = f"{title}\n\n{body}", year
         self.size = len(self._text)
@@ -151,11 +151,11 @@ class Source:
 
 
 @cached(LRUCache(CACHED_CHARS, getsizeof=lambda source: source.size), lock=threading.Lock())
-def _indexed(title: str, body: str, year: int | None) -> Source:
-    return Source(title, body, year)
+def _indexed(title: str, body: str, year: int | None) -> SourceText:
+    return SourceText(title, body, year)
 
 
-def source_of(record: Record) -> Source:
+def text_of(record: Record) -> SourceText:
     return _indexed(record.title, record.abstract, record.year)
 
 
