@@ -40,6 +40,8 @@ def check(settings: Settings, workspace: str, path: Path, *, as_json: bool) -> i
 def _read(path: Path) -> str:
     with path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
+    if not content:
+        raise RoundsError(Code.INVALID_REQUEST, f"{path} is empty.")
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if content.startswith((b"%PDF", b"{\\rtf")) or "\0" in text:

@@ -36,9 +36,10 @@ async def test_a_text_passes_if_nothing_fails_and_says_if_nothing_was_checked(ro
     ("content", "error"),
     [
         (b"PK\x03\x04\0\0", "is not Markdown or plain text"),
+        (b"", "is empty"),
         (b"a" * (limits.CHECKED_CHARS + 1), "over the limit of 500,000 characters"),
     ],
-    ids=["docx", "long"],
+    ids=["docx", "empty", "long"],
 )
 async def test_a_file_that_cannot_be_checked_is_refused(rounds, tmp_path, content, error):
     (tmp_path / "draft").write_bytes(content)

@@ -6,10 +6,12 @@ import pytest
 from aiohttp import web
 
 from rounds_contracts import limits
+from rounds_research.citations import lookup
 from rounds_research.citations.review import MARK
 from rounds_research.reports.closing import FIRST_LINE, LAST_LINE
 from rounds_shared.runtime.revision import Revision
 from tests.support.model import Gate, delegate, say, tool, use
+from tests.support.sources import trial
 from tests.support.stack import RESEARCH
 
 ABSTRACT = "We enrolled 120 boys. Zolamab reduced falls compared with placebo (P = 0.01)."
@@ -66,6 +68,24 @@ async def test_a_failed_or_partial_look_up_is_reported(api, pubmed, monkeypatch)
 
     monkeypatch.setattr(limits, "LOOKED_UP_IDS", 1)
     assert "first 1 of 2" in (await api.post("/check", text="[PMID:7] [PMID:8]"))["warnings"][0]
+
+
+async def test_other_sources_are_asked_too_and_one_that_fails_holds_up_none(stack, outside):
+    api = await stack.start(sources="pubmed,europepmc,ctgov")
+    outside.trials.append(trial(5, "Zolamab in gout"))
+    outside.upcoming["europepmc"].append(web.Response(status=403))
+    checked = await api.post("/check", text="- [DOI:10.1000/x]\n- It seeks 1,200 [NCT00000005]")
+
+    assert [claim["verdict"] for claim in checked["claims"]] == ["unknown_source", "consistent"]
+    assert [warning[:17] for warning in checked["warnings"]] == ["Europe PMC failed"]
+
+
+async def test_a_look_up_that_hangs_is_given_up(api, pubmed, monkeypatch):
+    monkeypatch.setattr(lookup, "SECONDS", 0.2)
+    pubmed.upcoming.append(Gate())
+    checked = await api.post("/check", text=f"[PMID:7]\n\n{RIGHT}")
+    assert [claim["verdict"] for claim in checked["claims"]] == ["unknown_source", "consistent"]
+    assert "look-up stopped" in checked["warnings"][0]
 
 
 async def test_a_text_over_the_limit_is_refused(api):

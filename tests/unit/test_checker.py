@@ -12,6 +12,7 @@ from rounds_research.citations.verdicts import check
 from rounds_research.extractive import report
 from rounds_research.extractive.sentences import sentences
 from rounds_research.records import make_record
+from rounds_research.sources import ctgov_replies, jats, openfda_replies
 from tests.support.public_data import DATA, needs_data
 
 TRIAL = make_record(
@@ -265,3 +266,17 @@ def test_nor_is_what_it_quotes_from_real_records(corpus):
         text = fields.get("abstract") or fields["summary"]
         ids = {"pmid": fields.get("pmid"), "nct": fields.get("nct_id")}
         assert_extracts_pass(make_record(source="x", title=fields["title"], abstract=text, **ids))
+
+
+@needs_data
+def test_nor_from_a_full_text_a_trials_results_or_a_label():
+    replies = DATA / "replies"
+    study = (replies / "ctgov" / "study_full_nct04280705.json").read_bytes()
+    labels = json.loads((replies / "openfda" / "label_keytruda.json").read_bytes())["results"]
+    for text in (
+        jats.read_full_text((replies / "pmc" / "jats_plos_article.xml").read_bytes()),
+        ctgov_replies.read_page(study).items[0].abstract,
+        ctgov_replies.read_results(study),
+        openfda_replies.label(labels[0]).abstract,
+    ):
+        assert_extracts_pass(make_record(source="x", pmid="9", title="Any", abstract=text))
