@@ -98,6 +98,7 @@ async def seconds(work: Awaitable[object]) -> float:
 
 async def measure_import(rounds: Rounds, workspace: str, path: Path, count: int) -> None:
     idle = statistics.median([await seconds(rounds.turn(workspace)) for _ in range(5)])
+    size = (await asyncio.to_thread(path.stat)).st_size >> 20
     before = peak = rounds.memory_mb()
     began, adding = time.perf_counter(), asyncio.create_task(rounds.add(workspace, path, count))
     turns: list[float] = []
@@ -113,7 +114,7 @@ async def measure_import(rounds: Rounds, workspace: str, path: Path, count: int)
     took = time.perf_counter() - began
     await conversing
     print(
-        f"{count:,} records, {path.stat().st_size >> 20} MB: {took:.0f} s, "
+        f"{count:,} records, {size} MB: {took:.0f} s, "
         f"{len(adding.result())} progress reports, memory {before:.0f} to {peak:.0f} MB; "
         f"{len(turns)} turns meanwhile, median {statistics.median(turns):.2f} s, "
         f"slowest {max(turns):.2f} s, against {idle:.2f} s before",
@@ -131,8 +132,7 @@ async def measure_search(rounds: Rounds, corpus: list[Json]) -> None:
     print(f"A search: {small:.0f} ms and {large:.0f} ms, a ratio of {large / small:.1f}")
 
 
-async def main(pubmedqa: Path, folder: Path, only_ranking: bool) -> None:
-    corpus = [json.loads(line) for line in pubmedqa.read_bytes().splitlines()]
+async def main(corpus: list[Json], folder: Path, only_ranking: bool) -> None:
     real = write_ris(folder / "real.ris", ((r["pmid"], "-", abstract_of(r)) for r in corpus))
     async with running(folder / "data") as rounds:
         await rounds.add("real", real, len(corpus))
@@ -152,5 +152,6 @@ if __name__ == "__main__":
     parser.add_argument("pubmedqa", type=Path, help="JSON Lines with pmid, question and sections")
     parser.add_argument("--only-ranking", action="store_true")
     options = parser.parse_args()
+    records = [json.loads(line) for line in options.pubmedqa.read_bytes().splitlines()]
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(options.pubmedqa, Path(scratch), options.only_ranking))
+        asyncio.run(main(records, Path(scratch), options.only_ranking))

@@ -50,7 +50,7 @@ async def test_the_readmes_command_and_a_follow_up_after_down(rounds):
     second = await rounds("ask", "What", "about", "side", "effects?")
     assert "Creating" not in second.err
     assert "weight gain" in second.out
-    assert report.read_text().count("\n## ") == 2
+    assert report.read_text().partition("<!--")[0].count("\n## ") == 2
     changed = await rounds("add", EXAMPLE, environment={"ROUNDS_SOURCES": "library"})
     assert "0 added, 1 duplicates" in changed.out
     assert "started with another ROUNDS_SOURCES" in changed.err

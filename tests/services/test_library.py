@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import threading
 
 from rounds_research.library import index, library
 from tests.support.public_data import DATA, needs_data
@@ -132,3 +133,21 @@ async def test_scoring_only_the_likely_records_gives_the_same_best(api, monkeypa
     assert exact[0] == (18, ["PMID:18", "PMID:17"])
     monkeypatch.setattr(index, "COMMON_RECORDS", 5)
     assert [await best(query) for query in queries] == exact
+
+
+async def test_the_library_answers_while_an_import_is_being_indexed(api, monkeypatch):
+    await api.upload(jsonl({"title": "Earlier", "pmid": 1}))
+    reached, released, apply = threading.Event(), threading.Event(), index.Index.apply
+
+    def held(*arguments):
+        reached.set()
+        released.wait(30)
+        apply(*arguments)
+
+    monkeypatch.setattr(index.Index, "apply", held)
+    upload = asyncio.create_task(api.upload(jsonl({"title": "Later", "pmid": 2})))
+    assert await asyncio.to_thread(reached.wait, 30)
+    assert await ids(api) == ["PMID:1"]
+    released.set()
+    await upload
+    assert await ids(api) == ["PMID:2", "PMID:1"]

@@ -7,7 +7,9 @@ import pytest
 from aiohttp import web
 
 from rounds_research import evidence
+from rounds_research.sources.outside import open_sources
 from rounds_shared import retry
+from rounds_shared.settings import Settings
 from tests.support.model import Gate, tool, use
 from tests.support.sources import ALL, ARTICLE, RESULTS, SET_ID, approval, label, paper, trial
 
@@ -139,11 +141,13 @@ async def test_slow_and_failed_sources_leave_the_others_results(api, pubmed, out
     ]
 
 
-async def test_labels_are_kept_when_approvals_fail(api, outside):
+async def test_a_labels_approval_is_asked_for_and_its_failure_spares_the_label(api, outside):
     outside.labels = [label()]
+    outside.labels[0]["openfda"]["application_number"] = ["BLA000001"]
     outside.upcoming["openfda"].extend([None, web.Response(status=400)])
     results = await api.get("/search", q="x", sources="openfda")
     assert (results["total"], "approvals failed" in results["warnings"][0]) == (1, True)
+    assert outside.requests["openfda"][1]["search"] == 'application_number:"BLA000001"'
 
 
 async def test_full_text_is_paged_by_section_and_outlasts_a_later_search(api, run, outside):
@@ -235,3 +239,18 @@ async def test_the_extractive_model_keeps_results_apart_from_plans_and_labels(st
     assert "Gout improved on treatment" not in report
     assert "| drug label |  |  | 2024 |  | full text |" in report
     assert "efficacy" not in outside.requests["openfda"][-1]["search"]
+
+
+async def test_ids_are_looked_up_together_at_the_sources_that_have_their_kind(
+    stack, redis, pubmed, outside
+):
+    pubmed.add(1, "One")
+    outside.papers, outside.trials = [paper(2, "Two")], [trial(1, "A"), trial(2, "B")]
+    outside.approvals = [approval()]
+    ids = ["PMID:1", "PMID:2", "NCT00000001", "NCT00000002", "FDA:BLA000001"]
+    async with open_sources(Settings(**stack.settings | {"sources": ALL}), redis, "ra") as sources:
+        found = await evidence.Evidence([], None, sources, None).look_up_unknown([*ids, "DOC:a"])
+
+    assert found.keys() == set(ids)
+    assert [request["id"] for request in pubmed.requests] == ["1,2"]
+    assert [len(requests) for requests in outside.requests.values()] == [1, 1, 1]

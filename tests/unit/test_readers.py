@@ -57,7 +57,7 @@ SAVED_AS = {
     "Windows-1252 and CRLF": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text).encode(),
     "no-break spaces": lambda text: text.replace(" syndrome", "\xa0syndrome").encode(),
-    "dashes": lambda text: text.replace("DO  -", "DO  \u2013").encode(),
+    "dashes": lambda text: text.replace("AB  -", "AB\xa0 \u2013").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "blank lines around": lambda text: f"\n\n{text}\n\n".encode(),
 }
@@ -150,7 +150,7 @@ def test_a_note_is_kept_whole(text, title):
         ("Just some prose.", "a.RIS", "holds no records"),
         ("\ufeff \n", "a.md", "is empty"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,
 )
 def test_another_kind_of_file_is_refused_by_name(content, filename, cause):
     with pytest.raises(RoundsError, match=f"^{filename} .*{cause}"):
@@ -179,6 +179,12 @@ def test_tables_as_databases_and_spreadsheets_write_them():
     assert [record.title for record in read("title\nOne\n\nTwo", "a.csv")] == ["One", "Two"]
 
 
+@pytest.mark.parametrize("shown", ["31,234,560", "3.1234560E+07", "31234560.00", "PMID:31234560"])
+def test_a_pmid_is_read_as_a_spreadsheet_shows_it(shown):
+    [record] = read(f"Title;PMID\nOne;{shown}")
+    assert record.id == "PMID:31234560"
+
+
 def test_bad_rows_are_named_and_none_becomes_a_blank_record():
     rows = [
         "Title,Year,PMID",
@@ -189,14 +195,17 @@ def test_bad_rows_are_named_and_none_becomes_a_blank_record():
         "Rounded,2020,3.1E+07",
         "Title,Year,PMID",
         '"Never closed,2020,4',
-        "Swallowed,2020,5",
-        '"Last",2020,6',
+        "Not swallowed,2020,5",
+        '"Two lines,\non 2,4,5-T",2020,6',
         "Good,NA,",
+        "```",
     ]
-    first, *skipped, last = read("\n".join(rows))
-    assert (first.title, last.title, last.year) == ('A 5" needle', "Good", None)
-    assert [one.where for one in skipped] == ["line 4", "line 5", "line 6", "line 8 to 10"]
-    assert "not closed" in skipped[-1].reason
+    items = read("\n".join(rows))
+    titles = ['A 5" needle', "Not swallowed", "Two lines, on 2,4,5-T", "Good"]
+    assert [item.title for item in items if isinstance(item, Record)] == titles
+    skipped = {item.where: item.reason for item in items if isinstance(item, Skipped)}
+    assert list(skipped) == ["line 4", "line 5", "line 6", "line 8", "line 13"]
+    assert skipped["line 8"] == "a quotation mark is not closed"
 
 
 CELLS = st.text(st.characters(categories=["L", "N", "Po", "Sm"]), min_size=1).map("A{}".format)

@@ -120,7 +120,7 @@ def test_any_query_is_carried_over_well_formed(pieces):
         ("A cohort", "A total of 80 boys with gout were included.", ("cohort study", "human", 80)),
         (
             "A trial",
-            "Then 60 men were randomised to A and 58 to B.",
+            "60 men were randomised to A and 58 to B.",
             ("clinical trial", "human", None),
         ),
         ("A non-randomised study", "A total of 5 patients died.", (None, "human", None)),

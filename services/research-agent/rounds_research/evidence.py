@@ -73,24 +73,35 @@ class Evidence:
             raise RoundsError(Code.INVALID_REQUEST, message)
         if known := await self.find(workspace, ids):
             return known[ids[0]]
-        if record := await self.look_up(ids[0]):
-            await self._ledger.enter(workspace, [record])
-            return (await self._ledger.find(workspace, [record.id]))[record.id]
-        raise RoundsError.not_found("Source", ids[0])
+        try:
+            record = (await self.look_up_unknown(ids)).get(ids[0])
+        except OutsideError as error:
+            raise RoundsError(
+                Code.UNAVAILABLE, f"{error}, so {ids[0]} could not be read."
+            ) from error
+        if not record:
+            raise RoundsError.not_found("Source", ids[0])
+        await self._ledger.enter(workspace, [record])
+        return (await self._ledger.find(workspace, [record.id]))[record.id]
 
-    async def look_up(self, cited: str) -> Record | None:
-        """From the first source that has this id. It does not enter the ledger."""
+    async def look_up_unknown(self, ids: Sequence[str]) -> dict[str, Record]:
+        """Each from the first source that has it. What is found stays out of the ledger.
+
+        Raises `OutsideError` if an id is missing that a failed source might have had.
+        """
+        found: dict[str, Record] = {}
         failures = []
         for name, source in self._sources.items():
+            missing = [cited for cited in ids if cited not in found]
             try:
-                if record := await source.look_up(cited):
-                    return record
+                records = await source.look_up(missing)
             except OutsideError as error:
                 failures.append(f"{SOURCE_NAMES[name]} failed ({error})")
-        if failures:
-            message = f"{' and '.join(failures)}, so {cited} could not be read."
-            raise RoundsError(Code.UNAVAILABLE, message)
-        return None
+            else:
+                found |= {i: r for r in reversed(records) for i in all_ids(r) if i in missing}
+        if failures and found.keys() != set(ids):
+            raise OutsideError(" and ".join(failures))
+        return found
 
     async def in_full(self, workspace: str, record: Record) -> Record:
         """With its full text, or a trial's posted results, if a source gives them."""
@@ -126,8 +137,9 @@ class Evidence:
     async def closed(self, workspace: str, report: str, searches: Sequence[SourceOutcome]) -> str:
         """The report, ending with a fresh account of its evidence and of these searches."""
         text = without_closing(report)
-        ending = await asyncio.to_thread(closing, await self.cited_in(workspace, text), searches)
-        return f"{text.rstrip()}\n\n{ending}" if ending else text
+        if not (cited := await self.cited_in(workspace, text)) and not searches:
+            return text
+        return f"{text.rstrip()}\n\n{await asyncio.to_thread(closing, cited, searches)}"
 
     async def review(self, workspace: str, text: str) -> Reviewed:
         text = review.without_notes(text)

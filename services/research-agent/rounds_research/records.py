@@ -11,7 +11,14 @@ from rounds_contracts.records import Record, Reference
 
 # A shorter title, such as "Reply to the editor", is shared by different works.
 DISTINCTIVE_TITLE_CHARS = 20
-_ID_FIELDS = ("pmid", "nct", "pmcid", "doi", "fda")
+# Best first. An id goes into links and requests, so one of another shape is left out.
+_ID_FIELDS = {
+    "pmid": re.compile(r"[0-9]{1,12}"),
+    "nct": re.compile(r"NCT[0-9]{8}"),
+    "pmcid": re.compile(r"PMC[0-9]{1,12}"),
+    "doi": re.compile(r"10\.[0-9]{4,9}/\S+"),
+    "fda": re.compile(r"[0-9A-Za-z-]{1,64}"),
+}
 # DOIs of bioRxiv and medRxiv (not their publisher's journals), Research Square and arXiv.
 _PREPRINT_DOI = re.compile(r"10\.(1101/\d|21203/rs\.|48550/arxiv)", re.IGNORECASE)
 
@@ -20,6 +27,7 @@ def make_record(**fields: Any) -> Record:
     """Named for its best public id, or else for its content."""
     texts = {name: _tidy(fields.get(name, "")) for name in ("title", "abstract")}
     authors = [_tidy(author) for author in fields.get("authors", [])]
+    fields |= {n: None for n, id_ in _ID_FIELDS.items() if not id_.fullmatch(fields.get(n) or "")}
     preprint = (
         fields.get("preprint")
         or any(kind.lower() == "preprint" for kind in fields.get("publication_types", []))
@@ -103,7 +111,8 @@ def merged(first: Record, second: Record) -> Record:
     fields = {name: _filled(value, getattr(second, name)) for name, value in first}
     fields["notices"] = list(dict.fromkeys([*first.notices, *second.notices]))
     (abstract, body), (other_abstract, other_body) = parts(first), parts(second)
-    fields |= {"abstract": max(abstract, other_abstract, key=len), "full_text_at": None}
+    abstract = max(abstract, other_abstract, key=len)
+    fields |= {"abstract": "" if abstract in (body, other_body) else abstract, "full_text_at": None}
     del fields["id"]
     record = make_record(**fields)
     if not public_ids(record):

@@ -29,12 +29,14 @@ _DESIGNS = {
 _NOTICES = {"ErratumIn": "has an erratum", "ExpressionOfConcernIn": "has an expression of concern"}
 _COUNTED = rf"(?<![\d.,/-])(\d{{1,3}}(?:,\d{{3}})+|\d+) (?:[a-z-]+ ){{0,2}}?(?:{_PEOPLE}|subjects)"
 _TAKEN = r"(?:enrolled|recruited|included|randomi[sz]ed|randomly (?:assigned|allocated))"
-# Only wordings that count the whole study: "60 patients were assigned to placebo" does not.
+# A second count in the sentence, as in "60 were assigned to A and 58 to B", may be another arm.
+_ALONE = r"\b(?![^.]{0,200}\b(?:and|with|versus|vs) \(?(?:n ?= ?)?\d)"
 _SIZE = re.compile(
-    rf"\b[Ww]e {_TAKEN} {_COUNTED}\b(?![^.]{{0,80}} and \d)"
-    rf"|total of {_COUNTED}\b(?:(?! and \d)[^.]){{0,80}}? were {_TAKEN}"
-    rf"|(?<!and )(?<!\d ){_COUNTED} were {_TAKEN}"
-    r"(?! (?:to|in|into|as)\b(?! (?:the|this) (?:study|trial)))"
+    rf"\b(?:[Ww]e|study|trial) {_TAKEN} (?:a total of )?{_COUNTED}{_ALONE}"
+    rf"|\b(?:study|trial) (?:of|involving|including) {_COUNTED}{_ALONE}"
+    rf"|total(?: of|,) {_COUNTED}\b(?:(?!and \d|\d were)[^.]){{0,100}}? were {_TAKEN}"
+    rf"|(?:^|(?<=[.:] )){_COUNTED}{_ALONE}(?:(?!\d were)[^.]){{0,100}}? were {_TAKEN}",
+    re.MULTILINE,
 )
 
 
@@ -74,6 +76,8 @@ def size(record: Record) -> int | None:
     """A trial's enrolment, or the one count of participants that an abstract plainly gives."""
     if record.nct or record.fda:
         return record.enrollment
+    if design(record) in ("systematic review", "review", "guideline"):
+        return None  # Their counts are those of the studies that they discuss.
     counts = {int("".join(found).replace(",", "")) for found in _SIZE.findall(parts(record)[0])}
     return counts.pop() if len(counts) == 1 else None
 

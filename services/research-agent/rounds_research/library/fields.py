@@ -21,8 +21,13 @@ def lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered from 1."""
     for number, line in enumerate(text, 1):
         # Exports that were joined into one file each bring a byte-order mark.
-        if content := line.lstrip("\ufeff").rstrip():
+        if content := uncoloured(line).lstrip("\ufeff").rstrip():
             yield number, content
+
+
+def uncoloured(text: str) -> str:
+    """Without the colour codes that come with a copy from a terminal."""
+    return re.sub(r"\x1b\[[0-9;]{0,20}m", "", text) if "\x1b" in text else text
 
 
 def too_long(title: str) -> Skipped:

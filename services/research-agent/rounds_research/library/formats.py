@@ -39,7 +39,7 @@ _SIGNATURES = {
 # Whichever shows first in the file decides: a reader, or the name of a format that has none.
 _MARKS: dict[str, Reader | str] = {
     r"^[ \t]*TY[ \t]{1,2}[-\u2013]\s": read_ris,
-    r"^PMID- ": read_medline,
+    r"^PMID[-\u2013]\s": read_medline,
     r"\A\s*(\[\s*\{|\{[ \t]*\n)": "JSON that is not one record on each line",
     r'^[ \t]*\{[ \t]*"': read_jsonl,
     r"\A(?=\s*<)[\s\S]{0,2000}?<Pubmed(Book)?Article(Set)?\b": read_pubmed_xml,

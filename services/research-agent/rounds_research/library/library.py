@@ -15,8 +15,7 @@ from rounds_research.library.index import Index
 from rounds_research.sources.base import Found
 from rounds_shared.filestore import FileStore
 
-# A search or a citation check waits for at most one batch to be indexed.
-BATCH_BYTES = 2**19
+BATCH_BYTES = 2**20
 MOST_SKIPPED = 1000
 
 # Lists a batch once, and returns the import that did.
@@ -32,6 +31,8 @@ class Library:
         self._redis, self._prefix, self._store, self._folder = redis, prefix, store, folder
         self._list_batch = redis.register_script(_LIST_BATCH)
         self._building: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._arriving: dict[str, str] = {}
+        """For each workspace, the batch that an import on this replica is indexing."""
 
     async def add(
         self,
@@ -42,13 +43,11 @@ class Library:
     ) -> ImportReport:
         """A repeat under the same id stores nothing more, and gives the same report."""
         batcher, own = _Batcher(items), set()
-        keys = [self._key(workspace, "batches"), self._key(workspace, "owners")]
         while batch := await asyncio.to_thread(batcher.next_batch):
             name = hashlib.sha256(batch).hexdigest()
             await self._store.put(_object(workspace, name), batch, durable=True)
-            if await self._list_batch(keys, [name, import_id]) == import_id:
+            if await self._enter(workspace, name, import_id):
                 own.add(name)
-            await self._index(workspace)
             await on_progress(batcher.read)
         index = await self._index(workspace)
         counts = await asyncio.to_thread(index.batches) if index else {}
@@ -79,23 +78,50 @@ class Library:
         index = await self._index(workspace) if ids else None
         return await asyncio.to_thread(index.find, ids) if index else {}
 
+    async def _enter(self, workspace: str, name: str, import_id: str) -> bool:
+        """List a batch and index it. False if another import had listed it."""
+        keys = [self._key(workspace, "batches"), self._key(workspace, "owners")]
+        async with self._building[workspace]:
+            if await self._catch_up(workspace):
+                self._arriving[workspace] = name
+            try:
+                is_own = bool(await self._list_batch(keys, [name, import_id]) == import_id)
+                await self._catch_up(workspace)
+            finally:
+                self._arriving.pop(workspace, None)
+        return is_own
+
     async def _index(self, workspace: str) -> Index | None:
         """Brought up to date. None for an empty library."""
+        arriving = self._arriving.get(workspace)
+        if arriving and await self._only_lacks(workspace, arriving):
+            # That import has not been reported yet, so agents need not wait for it.
+            return self._open(workspace)
+        async with self._building[workspace]:
+            return await self._catch_up(workspace)
+
+    async def _only_lacks(self, workspace: str, batch: str) -> bool:
+        listed = await self._redis.lrange(self._key(workspace, "batches"), 0, -1)
+        return set(listed) <= {batch, *await asyncio.to_thread(self._open(workspace).batches)}
+
+    async def _catch_up(self, workspace: str) -> Index | None:
         if not await self._redis.exists(self._key(workspace, "batches")):
             return None
-        # A workspace's name may differ from another's only in case, which some disks ignore.
-        index = Index(self._folder / f"{workspace.encode().hex()}.sqlite")
-        async with self._building[workspace]:
-            applied = list(await asyncio.to_thread(index.batches))
-            listed = await self._redis.lrange(self._key(workspace, "batches"), 0, -1)
-            if listed[: len(applied)] != applied:
-                # Redis was emptied or restored from a backup.
-                await asyncio.to_thread(index.clear)
-                applied = []
-            for position, name in enumerate(map(str, listed[len(applied) :]), len(applied)):
-                batch = await self._store.get(_object(workspace, name))
-                await asyncio.to_thread(index.apply, position, name, batch)
+        index = self._open(workspace)
+        applied = list(await asyncio.to_thread(index.batches))
+        listed = await self._redis.lrange(self._key(workspace, "batches"), 0, -1)
+        if listed[: len(applied)] != applied:
+            # Redis was emptied or restored from a backup.
+            await asyncio.to_thread(index.clear)
+            applied = []
+        for position, name in enumerate(map(str, listed[len(applied) :]), len(applied)):
+            batch = await self._store.get(_object(workspace, name))
+            await asyncio.to_thread(index.apply, position, name, batch)
         return index
+
+    def _open(self, workspace: str) -> Index:
+        # A workspace's name may differ from another's only in case, which some disks ignore.
+        return Index(self._folder / f"{workspace.encode().hex()}.sqlite")
 
     def _key(self, workspace: str, name: str) -> str:
         return f"{self._prefix}:library:{workspace}:{name}"

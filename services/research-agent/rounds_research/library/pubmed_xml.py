@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from rounds_contracts.records import Skipped
-from rounds_research.library.fields import Item, pmid_in
+from rounds_research.library.fields import Item
 from rounds_research.sources.pubmed_replies import RECORD_TAGS, read_record
 
 
@@ -43,7 +43,7 @@ def _item(element: Element, count: int) -> Item:
         record = read_record(element)
     except RecursionError:
         return Skipped(where=where, reason="its markup is nested too deeply")
-    if pmid_in(record.pmid or "") != record.pmid or not record.pmid:
+    if not record.pmid:
         return Skipped(where=where, reason="its PMID is missing or is not a number")
     if not record.title:
         return Skipped(where=where, reason="it has no title")

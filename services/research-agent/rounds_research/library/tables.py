@@ -3,8 +3,11 @@
 import csv
 import itertools
 import re
+import unicodedata
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal, Self
 from urllib.parse import unquote
 
 from rounds_contracts import limits
@@ -58,13 +61,14 @@ class Header:
 
 
 def find_header(head: str, named_as_table: bool) -> Header | None:
-    """The line that names a title column. Prose could too, so it must name a second known one."""
+    """The line that names a title column. Prose could too, so it needs more signs of a table."""
     offset, alone = 0, None
     for number, line in enumerate(head.split("\n")[:MOST_LINES_ABOVE], 1):
         tries = (Header(offset, number, d, *_columns(line, d)) for d in DELIMITERS)
         best = max(tries, key=lambda header: (len(header.columns), len(header.cells)))
         if "title" in best.columns and not line.startswith("|"):
-            if len(best.columns) > 1:
+            packed = len(best.cells) > 1 and f"{best.delimiter} " not in line
+            if len(best.columns) > 1 or (packed and number == 1):
                 return best
             alone = alone or best
         offset += len(line) + 1
@@ -81,32 +85,60 @@ def _columns(line: str, delimiter: str) -> tuple[list[str], dict[str, list[int]]
     return cells, {field: places for field, places in columns.items() if places}
 
 
+class _Lines:
+    """A file's lines, of which those of the last row can be put back."""
+
+    def __init__(self, text: Iterable[str], passed: int) -> None:
+        self._rest, self._again = itertools.islice(text, passed, None), deque[str]()
+        self.number, self.of_row = passed, list[str]()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        self.of_row.append(self._again.popleft() if self._again else next(self._rest))
+        self.number += 1
+        return self.of_row[-1]
+
+    def put_back_all_but_first(self) -> None:
+        self._again.extendleft(reversed(self.of_row[1:]))
+        self.number -= len(self.of_row) - 1
+
+
 def read_table(header: Header, text: Iterable[str]) -> Iterator[Item]:
     # Web of Science quotes nothing, so a title of its that starts with a quotation mark is no cell.
     is_bare = header.delimiter == "\t" and header.cells[:2] == ["PT", "AU"]
-    rows = csv.reader(
-        itertools.islice(text, header.line, None),
-        delimiter=header.delimiter,
-        quoting=csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-    )
+    lines = _Lines(text, header.line)
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL
+    rows = csv.reader(lines, delimiter=header.delimiter, quoting=quoting, skipinitialspace=True)
     while True:
-        first = header.line + rows.line_num + 1
+        where, lines.of_row = f"line {lines.number + 1}", []
         try:
-            row = next(rows)
-            item = _item(header, row, header.line + rows.line_num - first)
+            item = _item(header, next(rows))
         except StopIteration:
             return
         except csv.Error:
             item = f"a cell is over the limit of {limits.RECORD_CHARS:,} characters"
-        last = header.line + rows.line_num
-        if isinstance(item, str):
-            yield Skipped(where=f"line {first}" + f" to {last}" * (last > first), reason=item)
-        elif item:
-            yield item
+        if _runs_into_other_rows(lines.of_row, header):
+            item = "a quotation mark is not closed"
+            lines.put_back_all_but_first()
+        if item:
+            yield Skipped(where=where, reason=item) if isinstance(item, str) else item
 
 
-def _item(header: Header, row: list[str], line_breaks: int) -> Item | str | None:
+def _runs_into_other_rows(lines: list[str], header: Header) -> bool:
+    """Whether a row of several lines is badly quoted, and its later lines look like rows."""
+    if not lines[1:]:
+        return False
+    try:
+        list(csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        later = next((line for line in lines[1:] if line.strip()), "")
+        return later.count(header.delimiter) >= len(header.cells) - 1
+    return False
+
+
+def _item(header: Header, row: list[str]) -> Item | str | None:
     """A record, or why the row is skipped, or None for a blank row or a repeated header."""
     if not "".join(row).strip() or [c.lstrip('\ufeff"').rstrip('"') for c in row] == header.cells:
         return None
@@ -114,41 +146,25 @@ def _item(header: Header, row: list[str], line_breaks: int) -> Item | str | None
         return (
             f"it has {len(row)} cells and the header {len(header.cells)}: check its quotation marks"
         )
-    if line_breaks and any(_holds_rows(cell, header) for cell in row):
-        return "a quotation mark is not closed, so these lines run together"
-    named = sum(
-        1 for _ in itertools.dropwhile(lambda name: not name.strip(), reversed(header.cells))
-    )
-    if len(row) == 1 < named:
-        return f"it has 1 cell and the header {named}"
+    if len(row) == 1 < len(header.columns):
+        return f"it has 1 cell and the header {len(header.cells)}"
     cells = {field: _first(row, places) for field, places in header.columns.items()}
     if not cells["title"] and not cells.get("abstract"):
         return "it has no title and no abstract"
     return _record(dict.fromkeys(_HEADINGS, "") | cells)
 
 
-def _holds_rows(cell: str, header: Header) -> bool:
-    """Whether a cell of several lines has swallowed rows. A real one is prose."""
-    lines = [line for line in cell.split("\n")[1:] if line]
-    bare = re.compile(rf"{re.escape(header.delimiter)}(?! )")
-    wanted = max(1, (len(header.cells) - 1) // 2)
-    rows = [line for line in lines if len(bare.findall(re.sub(r"\d,\d{3}\b", "", line))) >= wanted]
-    return bool(rows) or cell.endswith(f"\n{header.delimiter}")
-
-
 def _first(row: list[str], places: list[int]) -> str:
-    cells = (row[place].strip() for place in places if place < len(row))
+    cells = (fields.uncoloured(row[place]).strip() for place in places if place < len(row))
     found = next((cell for cell in cells if cell and cell.lower() not in _MISSING), "")
     # The apostrophe with which an export keeps a spreadsheet from running the cell.
     return re.sub(r"^'(?=[=+@-])", "", found)
 
 
 def _record(cells: dict[str, str]) -> Item | str:
-    # A spreadsheet may have put separators into the number.
-    number = re.sub(r"(?<=\d)[,.' \xa0\u202f](?=\d{3}\b)", "", cells["pmid"])
-    pmid = fields.pmid_in(number) or fields.linked_pmid(f"{cells['pmid']} {cells['link']}")
-    if re.fullmatch(r"[\d.,]+E\+?\d+", number, re.IGNORECASE):
-        return f"a spreadsheet has rounded its PMID to {number}: format that column as text"
+    pmid = _pmid(cells["pmid"]) or fields.linked_pmid(cells["link"])
+    if cells["pmid"] not in ("", "0") and not pmid:
+        return f"its PMID, {cells['pmid'][:40]}, is not a whole number with all its digits"
     link = re.search(r"(?:doi\.org/|id=doi:)([^&\s]+)", cells["link"])
     doi = fields.doi_in(cells["doi"] or (unquote(link[1]) if link else ""))
     pmcid, cited = fields.pmcid_in(cells["pmcid"]), _CITATION.match(cells["journal"])
@@ -171,6 +187,16 @@ def _record(cells: dict[str, str]) -> Item | str:
         preprint=cells["preprint"].lower() in _YES,
         retracted=cells["retracted"].lower() in _YES or fields.is_retracted(title, types),
     )
+
+
+def _pmid(cell: str) -> str | None:
+    """As a spreadsheet may show it: 31,234,567 or 3.1234567E+07, but not the rounded 3.12E+07."""
+    cell = unicodedata.normalize("NFKC", cell)
+    if shown := re.fullmatch(r"(\d)[.,](\d+)E\+?(\d\d?)", cell, re.IGNORECASE):
+        digits, places = shown[2].rstrip("0"), int(shown[3])
+        return shown[1] + shown[2][:places] if len(digits) <= places <= len(shown[2]) else None
+    number = re.sub(r"(?<=\d)[,.' ](?=\d{3}\b)|[,.]0{1,2}$", "", cell)
+    return fields.pmid_in(number) or fields.linked_pmid(cell)
 
 
 def _authors(names: str) -> list[str]:

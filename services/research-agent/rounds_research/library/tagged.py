@@ -13,7 +13,7 @@ from rounds_research.records import make_record, species_of
 _RIS_LINE = re.compile(
     r"(?:([A-Z][A-Z0-9])\s{1,2}|\s*([A-Za-z][A-Za-z0-9])  )[-\u2013](?:\s+(.*))?$"
 )
-_MEDLINE_LINE = re.compile(r"(?=.{4}-)([A-Za-z]{2,4}) *-(?:\s+(.*))?$")
+_MEDLINE_LINE = re.compile(r"(?=.{4}[-\u2013])([A-Za-z]{2,4})\s*[-\u2013](?:\s+(.*))?$")
 _NOTICES = {"RIN": "RetractionIn", "EIN": "ErratumIn", "ECI": "ExpressionOfConcernIn"}
 
 

@@ -20,7 +20,7 @@ _OWN_LINE = re.compile(r"\||\d+\. |- \d{4}-\d\d-\d\d|- Earlier searches")
 
 
 def closing(cited: Sequence[Record], searches: Sequence[SourceOutcome]) -> str:
-    """Empty if there is nothing to tell. `searches` are oldest first."""
+    """`searches` are oldest first."""
     parts = []
     if cited:
         rows = [_COLUMNS, ["---"] * len(_COLUMNS), *map(_row, cited)]
@@ -31,7 +31,7 @@ def closing(cited: Sequence[Record], searches: Sequence[SourceOutcome]) -> str:
         if (earlier := len(lines) - MOST_SEARCHES) > 0:
             lines = [f"- Earlier searches, not listed: {earlier:,}.", *lines[earlier:]]
         parts += [_SEARCHES, "\n".join(lines)]
-    return "\n\n".join([FIRST_LINE, *parts, LAST_LINE]) + "\n" if parts else ""
+    return "\n\n".join([FIRST_LINE, *parts, LAST_LINE]) + "\n"
 
 
 def without_closing(report: str) -> str:

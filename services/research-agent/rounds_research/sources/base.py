@@ -1,6 +1,6 @@
 """What every source offers, and the paging that they share."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
@@ -26,8 +26,8 @@ class Source(Protocol):
 
     async def search(self, query: str, limit: int) -> Found: ...
 
-    async def look_up(self, cited: str) -> Record | None:
-        """None if the source lacks it. A kind of id that it never has costs no request."""
+    async def look_up(self, ids: Sequence[str]) -> list[Record]:
+        """Those that it has. A kind of id that it never has costs no request."""
 
     async def full_text(self, record: Record) -> str | None:
         """What the source holds of the record beyond what a search gives."""

@@ -1,6 +1,7 @@
 """ClinicalTrials.gov, through its API version 2."""
 
 import re
+from collections.abc import Sequence
 
 from redis.asyncio import Redis
 
@@ -48,13 +49,15 @@ class ClinicalTrials:
         total, records = await paged(page, limit)
         return Found(total, records, carried.warnings("ClinicalTrials.gov"), sent=carried.query)
 
-    async def look_up(self, cited: str) -> Record | None:
-        if not cited.startswith("NCT"):
-            return None
+    async def look_up(self, ids: Sequence[str]) -> list[Record]:
+        if not (ncts := [name for name in ids if re.fullmatch(r"NCT\d{8}", name)]):
+            return []
+        path, fields = f"/studies/{ncts[0]}", {"fields": REGISTRATION}
+        if ncts[1:]:
+            path = "/studies"
+            fields |= {"filter.ids": ",".join(ncts), "pageSize": str(len(ncts))}
         none: Page[Record] = Page(0, [], None)
-        path, fields = f"/studies/{cited}", {"fields": REGISTRATION}
-        page = await self._endpoint.ask(path, fields, read_page, absent=none)
-        return next((record for record in page.items if record.id == cited), None)
+        return (await self._endpoint.ask(path, fields, read_page, absent=none)).items
 
     async def full_text(self, record: Record) -> str | None:
         """A trial's posted results."""

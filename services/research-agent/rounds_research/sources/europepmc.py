@@ -1,9 +1,10 @@
 """Europe PMC: PubMed's papers, preprints, and open-access full text."""
 
+from collections.abc import Sequence
+
 from redis.asyncio import Redis
 
 from rounds_contracts.records import Record
-from rounds_research.records import public_ids
 from rounds_research.sources.base import Found, Page, paged
 from rounds_research.sources.endpoint import Endpoint
 from rounds_research.sources.europepmc_replies import read_page
@@ -14,6 +15,7 @@ from rounds_shared.settings import Settings
 
 # Its limits are reported to be 10 requests a second and 500 a minute.
 GAP_MS = 130
+LARGEST_PAGE = 1000
 _FIELDS = {"ti": "TITLE:", "title": "TITLE:", "tiab": "TITLE_ABS:", "title/abstract": "TITLE_ABS:"}
 
 
@@ -31,12 +33,14 @@ class EuropePmc:
         total, records = await self._find(carried.query, limit)
         return Found(total, records, carried.warnings("Europe PMC"), sent=carried.query)
 
-    async def look_up(self, cited: str) -> Record | None:
-        kind, _, name = cited.partition(":")
-        queries = {"PMID": f"EXT_ID:{name} AND SRC:MED", "DOI": f'DOI:"{name}"'}
-        query = f"PMCID:{cited}" if cited.startswith("PMC") else queries.get(kind)
-        _, records = await self._find(query, 5) if query else (0, [])
-        return next((record for record in records if cited in public_ids(record)), None)
+    async def look_up(self, ids: Sequence[str]) -> list[Record]:
+        queries = list(filter(None, map(_query_for, ids)))
+        if not queries:
+            return []
+        # One DOI can be on several records.
+        limit = min(3 * len(queries), LARGEST_PAGE)
+        query = " OR ".join(f"({one})" for one in queries) if queries[1:] else queries[0]
+        return (await self._find(query, limit))[1]
 
     async def full_text(self, record: Record) -> str | None:
         if not record.pmcid:
@@ -52,6 +56,12 @@ class EuropePmc:
             return await self._endpoint.ask("/search", fields, read_page, post_to="/searchPOST")
 
         return await paged(page, limit)
+
+
+def _query_for(cited: str) -> str | None:
+    kind, _, name = cited.partition(":")
+    queries = {"PMID": f"EXT_ID:{name} AND SRC:MED", "DOI": f'DOI:"{name}"'}
+    return f"PMCID:{cited}" if cited.startswith("PMC") else queries.get(kind)
 
 
 def _spell(term: Term) -> str:

@@ -10,7 +10,13 @@ from redis.asyncio import Redis
 from rounds_contracts.records import Record
 from rounds_research.sources.base import Found, Page, paged
 from rounds_research.sources.endpoint import Endpoint
-from rounds_research.sources.openfda_replies import Json, approval, label, read_page
+from rounds_research.sources.openfda_replies import (
+    Json,
+    applications_of,
+    approval,
+    label,
+    read_page,
+)
 from rounds_research.sources.pace import Pace
 from rounds_research.sources.query import Term, carry
 from rounds_shared.retry import OutsideError
@@ -42,17 +48,20 @@ class OpenFda:
         await self._endpoint.aclose()
 
     async def search(self, query: str, limit: int) -> Found:
-        """Labels by a drug's name or what it treats, and approvals by its name."""
+        """Labels by a drug's name or what it treats, and their approvals."""
         path = APPROVALS if _OF_APPROVALS.search(query) else LABELS
         fields = _LABEL_FIELDS if path == LABELS else _APPROVAL_FIELDS
         carried = carry(query, partial(_spell, fields))
         total, records = await self._find(path, carried.query, limit)
         warnings, sent = carried.warnings("openFDA"), carried.query
         if not _OWN_FIELD.search(query) and path == LABELS:
-            by_name = carry(query, partial(_spell, _APPROVAL_FIELDS)).query
-            sent = f"labels: {sent}; approvals: {by_name}"
+            numbers = dict.fromkeys(n for record in records for n in applications_of(record))
+            # A drug that is no longer sold has an approval but no label.
+            second = " OR ".join(f'application_number:"{number}"' for number in numbers)
+            second = second or carry(query, partial(_spell, _APPROVAL_FIELDS)).query
+            sent = f"labels: {sent}; approvals: {second}"
             try:
-                approved, approvals = await self._find(APPROVALS, by_name, limit)
+                approved, approvals = await self._find(APPROVALS, second, limit)
             except OutsideError as error:
                 warnings.append(f"openFDA's approvals failed ({error}), so they are missing.")
             else:
@@ -60,13 +69,13 @@ class OpenFda:
                 total, records = total + approved, list(filter(None, in_turns))[:limit]
         return Found(total, records, warnings, sent=sent)
 
-    async def look_up(self, cited: str) -> Record | None:
-        kind, _, name = cited.partition(":")
-        if kind != "FDA":
-            return None
-        path, field = (LABELS, "set_id") if "-" in name else (APPROVALS, "application_number")
-        _, records = await self._find(path, f'{field}:"{name}"', 1)
-        return next((record for record in records if record.id == cited), None)
+    async def look_up(self, ids: Sequence[str]) -> list[Record]:
+        names = [name[4:] for name in ids if re.fullmatch(r"FDA:[\w-]+", name)]
+        records: list[Record] = []
+        for path, field in ((LABELS, "set_id"), (APPROVALS, "application_number")):
+            if terms := [f'{field}:"{n}"' for n in names if ("-" in n) == (path == LABELS)]:
+                records += (await self._find(path, " OR ".join(terms), len(terms)))[1]
+        return records
 
     async def full_text(self, record: Record) -> None:
         """A search already gives the whole label."""

@@ -56,7 +56,7 @@ def label(result: Json) -> Record:
         source="openfda",
         fda=result["set_id"].lower(),
         title=f"{_name(brand, generic) or unnamed}: drug label",
-        abstract=labelled(*sections),
+        abstract=labelled(*sections, ("APPLICATION", joined(*names.get("application_number", [])))),
         full_text_at=0,
         journal="FDA drug labels",
         year=effective[:4] if effective else None,
@@ -64,6 +64,12 @@ def label(result: Json) -> Record:
         sponsor=maker or None,
         publication_types=["Drug label"],
     )
+
+
+def applications_of(drug_label: Record) -> list[str]:
+    """A drug sold under a monograph has none."""
+    section, _, numbers = drug_label.abstract.rpartition("\n")[2].partition(": ")
+    return re.findall(r"(?:A?NDA|BLA)\d+", numbers) if section == "APPLICATION" else []
 
 
 def approval(result: Json) -> Record:

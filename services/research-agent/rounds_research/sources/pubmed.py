@@ -1,5 +1,7 @@
 """PubMed, through NCBI's E-utilities."""
 
+from collections.abc import Sequence
+
 from redis.asyncio import Redis
 
 from rounds_contracts.records import Record
@@ -46,9 +48,9 @@ class PubMed:
             warnings.append(f"PubMed listed {len(pmids)} records but did not send {missing}.")
         return Found(total, records, warnings, replies[0].translation)
 
-    async def look_up(self, cited: str) -> Record | None:
-        kind, _, pmid = cited.partition(":")
-        return next(iter(await self.fetch([pmid])), None) if kind == "PMID" else None
+    async def look_up(self, ids: Sequence[str]) -> list[Record]:
+        named = (name.removeprefix("PMID:") for name in ids if name.startswith("PMID:"))
+        return await self.fetch([pmid for pmid in named if pmid.isdecimal()])
 
     async def full_text(self, record: Record) -> None:
         """PubMed has none."""
