@@ -46,10 +46,10 @@ class Client:
     async def search(self, wanted: Search) -> Results:
         sources = ",".join(wanted.sources or [])
         params = {"q": wanted.query, "sources": sources, "limit": wanted.limit}
-        return Results.model_validate(await self._once("GET", "/search", params=params))
+        return Results.model_validate(await self.request("GET", "/search", params=params))
 
     async def agent_ids(self) -> list[str]:
-        return [agent["id"] for agent in (await self._once("GET", "/agents"))["agents"]]
+        return [agent["id"] for agent in (await self.request("GET", "/agents"))["agents"]]
 
     async def export(self, wanted: Export) -> bytes:
         params = wanted.model_dump(mode="json", exclude={"workspace", "agent"}, exclude_none=True)
@@ -82,7 +82,7 @@ class Client:
                 return turn
 
     async def cancel(self, turn: str) -> None:
-        await self._once("POST", f"/turns/{turn}/cancel")
+        await self.request("POST", f"/turns/{turn}/cancel")
 
     def file_url(self, agent: str, path: str) -> str:
         return f"{self._base}/agents/{agent}/files/{quote(path)}"
@@ -111,17 +111,17 @@ class Client:
         clock, give_up_at = asyncio.get_running_loop().time, None
         while True:
             try:
-                return Turn.model_validate(await self._once(method, path, **options))
+                return Turn.model_validate(await self.request(method, path, **options))
             except RoundsError as error:
                 give_up_at = give_up_at or clock() + OUTAGE_SECONDS
                 if error.code != Code.UNAVAILABLE or clock() > give_up_at:
                     raise
             await asyncio.sleep(0.5)
 
-    async def _once(self, method: str, path: str, **options: Any) -> Any:
+    async def request(self, method: str, path: str, **options: Any) -> Any:
         try:
             async with self._session.request(method, self._base + path, **options) as response:
-                body = await response.json()
+                body = {} if response.status == 204 else await response.json()
         except aiohttp.ClientError as error:
             raise RoundsError(
                 Code.UNAVAILABLE, f"Rounds is not answering at {self._url}."

@@ -1,16 +1,15 @@
 """The command line. Each command imports its own code, so that `--help` is quick."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-if TYPE_CHECKING:
-    from rounds_shared.settings import Settings
+from rounds import watch_app
+from rounds.options import Workspace
+from rounds.options import loaded_settings as _settings
 
 app = typer.Typer(
     help="Long-lived medical research agents. A research aid, not medical advice.",
@@ -18,10 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-Workspace = Annotated[
-    str, typer.Option("--workspace", "-w", help="Each has its own agents and library.")
-]
+app.add_typer(watch_app.app, name="watch")
 
 
 class Service(StrEnum):
@@ -144,20 +140,3 @@ def serve(service: Service) -> None:
         from rounds.stack import run
 
         run.serve(settings, service.value)
-
-
-@contextmanager
-def _settings() -> Iterator["Settings"]:
-    """Loads the settings, and reports a failure within as one line."""
-    from rounds import screen
-    from rounds_contracts.errors import RoundsError
-    from rounds_shared.settings import SetupError, load_settings
-
-    try:
-        yield load_settings()
-    except (SetupError, RoundsError) as error:
-        screen.error(str(error))
-        raise typer.Exit(1) from None
-    except OSError as error:
-        screen.error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        raise typer.Exit(1) from None

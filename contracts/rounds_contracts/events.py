@@ -8,6 +8,8 @@ from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import Frozen
 from rounds_contracts.turns import Status
 
+Priority = Literal["low", "normal", "high"]
+
 
 class Event(Frozen):
     """`step` and `delta` are live only; the others are kept in the feed."""
@@ -19,6 +21,7 @@ class Event(Frozen):
     text: str
     question_id: str | None = None
     status: Status | None = None
+    priority: Priority = "normal"
 
 
 class LiveEvent(InWorkspace):

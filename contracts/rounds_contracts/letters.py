@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rounds_contracts.agents import AgentRef
 from rounds_contracts.base import Frozen
+from rounds_contracts.events import Priority
 from rounds_contracts.turns import Origin, SendMessage, Turn, TurnRef
 
 Body = TypeVar("Body", bound=Frozen)
@@ -40,6 +41,7 @@ class Relay(Frozen):
 
     origin: Origin
     note: str = ""
+    priority: Priority = "normal"
     outcome: Turn | None = None
 
 

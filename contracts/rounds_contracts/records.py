@@ -59,6 +59,8 @@ class Record(Reference):
     phases: list[str] = []
     enrollment: int | None = None
     has_results: bool | None = None
+    age_groups: list[str] = []
+    countries: list[str] = []
     sponsor: str | None = None
     updated: str | None = Field(None, description="When a trial, label or approval last changed")
     retrieved: datetime | None = Field(None, description="When the workspace first retrieved it")

@@ -103,6 +103,7 @@ def _told(agent: str, relay: Relay) -> tuple[UserEntry, Event | None]:
         turn=origin.turn,
         channel=origin.channel,
         text=text,
+        priority=relay.priority,
         status=outcome.status if outcome else None,
     )
     return entry, event

@@ -40,7 +40,7 @@ def next_reply(prompt: Prompt) -> AssistantEntry:
     topic = topic_of(request)
     if answers := results(context.turn, DELEGATE):
         return say(answers[0].content)
-    if not topic.subject and not topic.aspects:
+    if not (topic.subject or topic.aspects or topic.schedule):
         if _ASKS_FOR_NEWS.search(request):
             return say("\n\n".join(_new_relays(context)) or "No agent has reported anything new.")
         if _SMALL_TALK.match(request):

@@ -9,6 +9,7 @@ Delegate
 - Use list_agents unless you already know the right agent. A follow-up goes to the agent that has \
 the topic. Use create_agent only for a new topic, with a short name such as dmd_research.
 - Creating an agent starts no work: follow it with message_to_research_agent.
+- To keep the user up to date on a topic, or to stop, ask its agent: agents keep watches.
 - An agent sees only what you send it, so pass on the whole request with its context. Leave out \
 whatever could identify a patient. Message several agents in one reply if there are several topics.
 

@@ -118,6 +118,10 @@ class Evidence:
                 return with_full_text(record, text)
         return record
 
+    async def enter(self, workspace: str, records: Sequence[Record]) -> None:
+        """For records that were retrieved by other means than a search."""
+        await self._ledger.enter(workspace, records)
+
     async def note_reading(self, workspace: str, record: Record, start: int, end: int) -> None:
         await self._ledger.note_reading(workspace, record, start, end)
 

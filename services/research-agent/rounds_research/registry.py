@@ -10,6 +10,7 @@ from rounds_contracts.errors import RoundsError
 from rounds_contracts.letters import Control, Letters
 from rounds_contracts.subjects import Nothing
 from rounds_contracts.turns import Questions
+from rounds_research import watch_tables
 from rounds_research.files.shelf import TABLES, Shelf
 from rounds_research.reports.searches import SEARCHES
 from rounds_shared.connections import Connections
@@ -36,7 +37,7 @@ class Registry:
 
     async def delete(self, agent: agents.AgentRef) -> Nothing:
         try:
-            await self._store.delete(address_of(agent), *TABLES, SEARCHES)
+            await self._store.delete(address_of(agent), *watch_tables.TABLES, *TABLES, SEARCHES)
         finally:
             # Also if the agent is gone: an earlier deletion may have died before this step.
             await self.repair(address_of(agent))

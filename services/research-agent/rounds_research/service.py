@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
-from rounds_contracts import limits, subjects
+from rounds_contracts import limits, subjects, watches
 from rounds_research.citations.ledger import Ledger
 from rounds_research.evidence import Evidence
 from rounds_research.extractive.policy import next_reply
@@ -17,6 +17,10 @@ from rounds_research.sources.outside import open_sources
 from rounds_research.tools.files import file_tools
 from rounds_research.tools.relay import relay_tool
 from rounds_research.tools.sources import source_tools
+from rounds_research.tools.watches import watch_tools
+from rounds_research.watch_tables import WatchTables
+from rounds_research.watches.run import Runner
+from rounds_research.watching import Watching
 from rounds_shared.bus import Bus
 from rounds_shared.connections import connect
 from rounds_shared.models import open_model
@@ -49,16 +53,21 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             links.bus.answer(
                 subjects.EXPORT, Exports(registry, evidence).make, limits.SEARCH_SECONDS
             )
+            tables = WatchTables(links, host.store, library)
+            watching = Watching(links, host.store, tables, Runner(sources, evidence))
+            _answer_for_watches(links.bus, watching)
             # About a quarter of the context, at four characters to a token.
             page_chars = max(settings.context_tokens, SMALLEST_PAGE_CHARS)
             tools = [
                 *source_tools(evidence, page_chars),
                 *file_tools(registry.shelf, evidence, page_chars),
+                *watch_tools(watching),
                 relay_tool(evidence),
                 send_message_tool(evidence.review),
             ]
             prompt = partial(system_prompt, settings.sources)
-            async with host.running(Role(model, prompt, tools, evidence.review, registry.repair)):
+            role = Role(model, prompt, tools, evidence.review, registry.repair, watching.on_alarm)
+            async with host.running(role):
                 yield
 
 
@@ -81,3 +90,11 @@ def _answer_for_sources(bus: Bus, evidence: Evidence, imports: Imports) -> None:
     bus.answer(subjects.BROWSE_LIBRARY, evidence.browse, limits.SEARCH_SECONDS)
     bus.answer(subjects.IMPORT_FILE, imports.progress)
     bus.answer(subjects.REVIEW, lambda wanted: evidence.review(wanted.workspace, wanted.text))
+
+
+def _answer_for_watches(bus: Bus, watching: Watching) -> None:
+    bus.answer(watches.CREATE_WATCH, watching.create)
+    bus.answer(watches.LIST_WATCHES, watching.listing)
+    bus.answer(watches.DELETE_WATCH, watching.delete)
+    bus.answer(watches.IGNORE, watching.ignore)
+    bus.answer(watches.RUN_WATCH, watching.run_now, watches.RUN_SECONDS)

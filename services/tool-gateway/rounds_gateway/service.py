@@ -18,7 +18,7 @@ from rounds_gateway.errors import ErrorBody, handle_errors
 from rounds_gateway.mcp.server import PATH as MCP_PATH
 from rounds_gateway.mcp.server import open_endpoint
 from rounds_gateway.origins import SameOrigin
-from rounds_gateway.routes import agents, chat, events, exports, library, probes, turns
+from rounds_gateway.routes import agents, chat, events, exports, library, probes, turns, watches
 from rounds_shared.connections import connect
 from rounds_shared.http import local_url
 from rounds_shared.settings import Settings, SetupError
@@ -33,7 +33,7 @@ def make_app(
     errors = {"model": ErrorBody, "description": "Refused"}
     app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
     app.state.backend, app.state.completions = backend, completions
-    for routes in (chat, turns, agents, exports, library, events, probes):
+    for routes in (chat, turns, agents, exports, library, watches, events, probes):
         app.include_router(routes.router)
     app.router.routes.append(Route(MCP_PATH, mcp))
     handle_errors(app)

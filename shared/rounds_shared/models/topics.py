@@ -48,6 +48,16 @@ _FRAMING = stems("""
     patient people use used say said far now today work worked read file saved earlier previous
     exist compare comparison get got think
 """)
+_PERIOD = r"\b(daily|weekly|monthly|(every|each|once a) (day|morning|week|month))\b"
+_KEEP_ME = r"\b(keep me (posted|updated|informed|up to date)|keep an eye on|(alert|notify) me)\b"
+_WATCH = re.compile(
+    rf"{_KEEP_ME}|^\W*(please |stop )?(watch|watching|track)\b(?!.and.wait)|\bme {_PERIOD}"
+    rf"|^\W*{_PERIOD},? (tell|update|send) me\b|\b(tell|update|send) me\b.*\bnew\b.*{_PERIOD}\W*$",
+    re.IGNORECASE,
+)
+_ABOUT_WATCHING = re.compile(
+    rf"{_KEEP_ME}|{_PERIOD}|\b(stop|watch|watching|track|send|trials?)\b", re.IGNORECASE
+)
 _NEW_TOPIC = re.compile(r"\W*(please\W+)?(research|investigate|look into)\b", re.IGNORECASE)
 _FOLLOW_UP = re.compile(
     r"^\W*(and|but|so)\b|\b(what|how) about\b|\b(it|its|they|them|their|these|those|also|else)\b"
@@ -64,6 +74,8 @@ class Topic:
     announced: bool
     """The request opens a topic: "Research …"."""
     refers_back: bool
+    schedule: str | None = None
+    """Set if the user wants to be kept up to date: daily, weekly or monthly."""
 
     @property
     def stems(self) -> set[str]:
@@ -78,6 +90,9 @@ class Topic:
 def topic_of(request: str) -> Topic:
     subject: dict[str, str] = {}
     aspects: dict[str, None] = {}
+    schedule = _schedule(request)
+    if schedule:
+        request = _ABOUT_WATCHING.sub(" ", request)
     shouted = request.isupper() and " " in request
     for place, word in enumerate(words(_TWO_WORDS.sub(r"\1-", request))):
         if is_stop_word(word.lower() if shouted or not place else word):
@@ -88,7 +103,16 @@ def topic_of(request: str) -> Topic:
             subject.setdefault(stem(word), word[:60])
     announced = bool(_NEW_TOPIC.match(request))
     refers_back = not announced and bool(_FOLLOW_UP.search(request))
-    return Topic(tuple(subject.values()), tuple(aspects), announced, refers_back)
+    return Topic(tuple(subject.values()), tuple(aspects), announced, refers_back, schedule)
+
+
+def _schedule(request: str) -> str | None:
+    """A period alone is no such request: "weekly methotrexate" is a treatment."""
+    if not _WATCH.search(request[:500]):
+        return None
+    period = re.search(_PERIOD, request, re.IGNORECASE)
+    named = period[0].lower() if period else "weekly"
+    return "weekly" if "week" in named else "monthly" if "month" in named else "daily"
 
 
 def aspect_words(topic: Topic) -> list[str]:

@@ -1,12 +1,14 @@
 """Effects that are stored in the same script as a journal entry, and so happen exactly once."""
 
+import math
+from datetime import datetime
 from typing import NamedTuple
 
 from rounds_contracts.base import Frozen
 from rounds_contracts.events import Event
 from rounds_contracts.letters import Control, Relay
-from rounds_contracts.turns import Question, ToolCall, Turn
-from rounds_shared.conversation.entries import ToolEntry, dump
+from rounds_contracts.turns import Question, SendMessage, ToolCall, Turn
+from rounds_shared.conversation.entries import ToolEntry, dump, opening
 
 UNANSWERED = "Unanswered: another message came before the client sent this result."
 
@@ -26,6 +28,20 @@ def post(letter: Event | Relay | Control) -> Change:
 
 def put(table: str, field: str, value: Frozen) -> Change:
     return Change("put", f"{table} {field}", value.model_dump_json())
+
+
+def drop(table: str, field: str) -> Change:
+    """Like `alarm` and `queue`, only for `Store.amend`."""
+    return Change("drop", f"{table} {field}")
+
+
+def alarm(name: str, at: datetime | None) -> Change:
+    """The role's `on_alarm` is called from then on, until the alarm is moved or removed."""
+    return Change("alarm", name, str(math.ceil(at.timestamp() * 1000)) if at else "")
+
+
+def queue(message: SendMessage) -> Change:
+    return Change("queue", message.id, dump(opening(message, [])[-1]))
 
 
 def ask(question: Question) -> Change:

@@ -1,8 +1,11 @@
 """Hosts one kind of agent in a service: accepts messages, runs turns, and works the agenda."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
+
+import structlog
 
 from rounds_contracts import subjects
 from rounds_contracts.agents import AgentRef
@@ -25,10 +28,15 @@ from rounds_shared.runtime.worker import Worker
 from rounds_shared.signals import Signal, Signals, pause
 from rounds_shared.tasks import Runs, Tasks
 
+log = structlog.get_logger()
+
 AGENDA_SECONDS = 0.5
 AGENDA_BATCH = 1000
 # Beyond this many agents at work, the rest wait on the agenda for any replica.
 MOST_AGENTS = 2000
+# Many alarms are set for the same minute, and their work shares the sources' rate limits.
+MOST_ALARMS = 8
+ALARM_RETRY_SECONDS = 60
 
 
 def address_of(agent: AgentRef) -> Address:
@@ -42,7 +50,8 @@ class Host:
         self._outboxes = Runs[str](self._tasks, partial(outbox.publish, links))
         self._scripts = Scripts(links.redis, links.prefix, self._outboxes.nudge)
         self._turns: Runs[Address] | None = None
-        self._tool_names: set[str] = set()
+        self._alarms = Runs[str](self._tasks, self._ring)
+        self._role: Role | None = None
         coordinators = links.service == subjects.INTERACTION
         self.store = Store(links.redis, links.prefix, self._scripts, coordinators=coordinators)
 
@@ -53,7 +62,7 @@ class Host:
         links.bus.listen(
             subjects.CONFIRMATIONS[links.service], partial(outbox.forget, self._scripts)
         )
-        self._tool_names = {tool.name for tool in role.tools}
+        self._role = role
         worker = Worker(links, self._scripts, self._signals, role)
         async with links.redis.pubsub() as pubsub:
             await pubsub.subscribe(f"{links.prefix}:signals")
@@ -78,7 +87,8 @@ class Host:
         address = address_of(message)
         if message.reply_to and not message.origin.from_person:
             raise RoundsError(Code.INVALID_REQUEST, "Only a person can answer a question.")
-        if taken := [tool.name for tool in message.tools if tool.name in self._tool_names]:
+        own = {tool.name for tool in self._role.tools} if self._role else set()
+        if taken := [tool.name for tool in message.tools if tool.name in own]:
             reason = f"{message.agent} has a tool named {taken[0]} itself. Rename yours."
             raise RoundsError(Code.INVALID_REQUEST, reason, "tools")
         with self._signals.watch(f"turn {address}/{message.id}") as finished:
@@ -124,5 +134,17 @@ class Host:
             kind, name = item.split(" ")
             if kind == "turn":
                 self._work_on(Address(*name.split("/")))
-            else:
+            elif kind == "outbox":
                 self._outboxes.nudge(name)
+            elif len(self._alarms) < MOST_ALARMS and name not in self._alarms:
+                self._alarms.nudge(name)
+
+    async def _ring(self, name: str) -> None:
+        workspace, agent, alarm = name.split("/")
+        if self._role and self._role.on_alarm:
+            try:
+                await self._role.on_alarm(Address(workspace, agent), alarm)
+            except Exception:
+                # The alarm stays due, and must not make this replica try again at once.
+                log.exception("alarm failed", alarm=name)
+                await asyncio.sleep(ALARM_RETRY_SECONDS)

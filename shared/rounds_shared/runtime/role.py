@@ -19,3 +19,4 @@ class Role:
     review: Reviewer
     repair: Callable[[Address], Awaitable[None]] | None = None
     """Tidies up after a call that was stopped before its outcome was stored."""
+    on_alarm: Callable[[Address, str], Awaitable[None]] | None = None

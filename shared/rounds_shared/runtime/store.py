@@ -1,6 +1,7 @@
 """Agents' state in Redis, as requests see it. A turn's own writes are in `lease`."""
 
 import hashlib
+import itertools
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from rounds_contracts.events import Event
 from rounds_contracts.turns import History, Question, SendMessage, Turn
 from rounds_shared.conversation import entries
 from rounds_shared.conversation.entries import UserEntry
+from rounds_shared.runtime.changes import Change
 from rounds_shared.runtime.scripts import Address, Scripts
 
 PAGE_BYTES = 16 * 2**20
@@ -131,6 +133,18 @@ class Store:
         fields = uuid.uuid4().hex, agent.key, agent.name, agent.description, brief
         (verdict,) = await self._run("create", address, *fields, new_work=True)
         _check(verdict, address)
+
+    async def amend(
+        self, address: Address, incarnation: str, expected: str, changes: Sequence[Change]
+    ) -> bool:
+        """Makes all the changes, unless the first one's field no longer holds `expected`."""
+        flat = itertools.chain.from_iterable(changes)
+        (verdict,) = await self._run("amend", address, incarnation, expected, *flat)
+        _check(verdict, address)
+        return bool(verdict == "ok")
+
+    async def forget_alarm(self, address: Address, name: str) -> None:
+        await self._redis.zrem(f"{self._prefix}:agenda", f"alarm {address}/{name}")
 
     async def delete(self, address: Address, *tables: str) -> None:
         (verdict,) = await self._run("delete", address, *tables)

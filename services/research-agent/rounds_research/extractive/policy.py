@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rounds_contracts.records import SOURCE_NAMES, Record, Results
-from rounds_research.extractive import ranking, report
+from rounds_research.extractive import ranking, report, watching
 from rounds_research.extractive.ranking import Need
 from rounds_research.extractive.sentences import best_sentences
 from rounds_research.tools.paging import split_page
@@ -23,9 +23,13 @@ MODE = "Extractive mode, with no language model"
 
 def next_reply(prompt: Prompt) -> AssistantEntry:
     turn = prompt.context.turn
+    if news := watching.quoted_news(turn[0].content):
+        return _save(turn, prompt.topic, news) or say("The watch's news has been filed.")
     need = ranking.need_of(turn[0].content, prompt.topic)
     if not need.words:
         return say(f"{MODE}: name a condition, drug or other subject to search for.")
+    if need.asked.schedule:
+        return watching.set_up(turn, need, need.asked.schedule)
     searches = [Results.model_validate_json(e.content) for e in _json(turn, "search_sources")]
     read, unfinished = _read(turn)
     if step := _search(turn, need, searches) or _choose(turn, need, searches):

@@ -8,8 +8,8 @@ from rounds_contracts.records import Record
 from rounds_research.citations.review import without_notes
 from rounds_research.extractive.ranking import design_of
 from rounds_research.extractive.sentences import Sentence
-from rounds_research.reports.markdown import inert
 from rounds_research.studies import ANIMAL, cautions
+from rounds_shared.markdown import inert
 
 PATH = "reports/findings.md"
 ANSWER_SOURCES = 7

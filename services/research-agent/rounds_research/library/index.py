@@ -73,6 +73,13 @@ class Index:
         with self._open() as db:
             return {name: record for name in ids for record in _under(db, [name]).values()}
 
+    def ids(self, after: int, limit: int) -> tuple[list[str], int]:
+        """The ids of the rows after this one, and the row to go on from: 0 after the last."""
+        query = "SELECT row, json_extract(body, '$.id') FROM records WHERE row > ? ORDER BY row"
+        with self._open() as db:
+            rows = db.execute(query, (after,)).fetchmany(limit)
+        return [name for _, name in rows], rows[-1][0] if len(rows) == limit else 0
+
     def newest(self, limit: int) -> Found:
         with self._open() as db:
             (total,) = db.execute("SELECT count(*) FROM records").fetchone()

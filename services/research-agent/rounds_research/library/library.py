@@ -91,6 +91,10 @@ class Library:
                 self._arriving.pop(workspace, None)
         return is_own
 
+    async def ids(self, workspace: str, after: int, limit: int) -> tuple[list[str], int]:
+        index = await self._index(workspace)
+        return await asyncio.to_thread(index.ids, after, limit) if index else ([], 0)
+
     async def _index(self, workspace: str) -> Index | None:
         """Brought up to date. None for an empty library."""
         arriving = self._arriving.get(workspace)

@@ -3,11 +3,6 @@
 import re
 
 
-def inert(text: str) -> str:
-    """On one line, and with no link, image or HTML that a Markdown viewer would act on."""
-    return re.sub(r"\\(?=[<(\\])|<(?=[A-Za-z/!?])|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
-
-
 def literal(text: str) -> str:
     """On one line, and shown exactly as it is, in a table's cell too."""
     return re.sub(r"[\\`*_\[\]<|~]|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))

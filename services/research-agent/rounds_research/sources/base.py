@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Generic, Protocol, TypeVar
 
 from rounds_contracts.records import Record
@@ -19,12 +20,15 @@ class Found:
     translation: str | None = None
     sent: str | None = None
     """The query, if it had to be put into the source's own syntax."""
+    partial: bool = False
+    """Some of the records that it should hold did not come, as a warning says."""
 
 
 class Source(Protocol):
     """Each method raises `OutsideError` if the source fails."""
 
-    async def search(self, query: str, limit: int) -> Found: ...
+    async def search(self, query: str, limit: int, since: date | None = None) -> Found:
+        """`since` asks for papers added from that day on. Trials and labels ignore it."""
 
     async def look_up(self, ids: Sequence[str]) -> list[Record]:
         """Those that it has. A kind of id that it never has costs no request."""

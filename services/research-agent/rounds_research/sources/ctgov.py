@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 
 from redis.asyncio import Redis
 
@@ -15,12 +16,15 @@ from rounds_shared.settings import Settings
 
 # It publishes no limit; 50 requests a minute is often quoted.
 GAP_MS, BURST = 1500, 10
+PAGE_SIZE = 200
 # A whole study can take 500 kB, most of it results and sites.
 _MODULES = (
     "Identification Status SponsorCollaborators Description Conditions Design ArmsInterventions "
     "Outcomes Eligibility"
 )
-REGISTRATION = ",".join([*(f"{name}Module" for name in _MODULES.split()), "HasResults"])
+REGISTRATION = ",".join(
+    [*(f"{name}Module" for name in _MODULES.split()), "HasResults", "LocationCountry"]
+)
 _OWN_SYNTAX = re.compile(r"\b(AREA|SEARCH|RANGE|EXPANSION|COVERAGE)\[")
 
 
@@ -32,14 +36,14 @@ class ClinicalTrials:
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
-    async def search(self, query: str, limit: int) -> Found:
+    async def search(self, query: str, limit: int, since: date | None = None) -> Found:
         foreign = has_tags(query) and not _OWN_SYNTAX.search(query)
         carried = carry(query, _spell) if foreign else Carried(query)
         wanted = {
             "query.term": carried.query,
             "sort": "@relevance",
             "countTotal": "true",
-            "pageSize": str(limit),
+            "pageSize": str(min(limit, PAGE_SIZE)),
             "fields": REGISTRATION,
         }
 

@@ -49,6 +49,7 @@ def _record(study: Json) -> Record:
     protocol = study["protocolSection"]
     names, design = protocol["identificationModule"], protocol.get("designModule", {})
     start = _at(protocol, "statusModule.startDateStruct.date")
+    sites = _at(protocol, "contactsLocationsModule.locations") or []
     kinds = (design.get("studyType"), _at(design, "designInfo.allocation"))
     return make_record(
         source="ctgov",
@@ -63,6 +64,8 @@ def _record(study: Json) -> Record:
         phases=design.get("phases", []),
         enrollment=_at(design, "enrollmentInfo.count"),
         has_results=study.get("hasResults"),
+        age_groups=_at(protocol, "eligibilityModule.stdAges") or [],
+        countries=sorted({site["country"] for site in sites if site.get("country")}),
         sponsor=_at(protocol, "sponsorCollaboratorsModule.leadSponsor.name"),
         updated=_at(protocol, "statusModule.lastUpdatePostDateStruct.date"),
     )

@@ -1,6 +1,7 @@
 """Europe PMC: PubMed's papers, preprints, and open-access full text."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from redis.asyncio import Redis
 
@@ -15,7 +16,7 @@ from rounds_shared.settings import Settings
 
 # Its limits are reported to be 10 requests a second and 500 a minute.
 GAP_MS = 130
-LARGEST_PAGE = 1000
+PAGE_SIZE = 200
 _FIELDS = {"ti": "TITLE:", "title": "TITLE:", "tiab": "TITLE_ABS:", "title/abstract": "TITLE_ABS:"}
 
 
@@ -27,18 +28,21 @@ class EuropePmc:
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
-    async def search(self, query: str, limit: int) -> Found:
+    async def search(self, query: str, limit: int, since: date | None = None) -> Found:
         # It answers PubMed's tags with no hits and no error.
         carried = carry(query, _spell) if has_tags(query) else Carried(query)
-        total, records = await self._find(carried.query, limit)
-        return Found(total, records, carried.warnings("Europe PMC"), sent=carried.query)
+        sent = carried.query
+        if since:
+            sent = f"({sent}) AND FIRST_IDATE:[{since} TO 2999-12-31]"
+        total, records = await self._find(sent, limit)
+        return Found(total, records, carried.warnings("Europe PMC"), sent=sent)
 
     async def look_up(self, ids: Sequence[str]) -> list[Record]:
         queries = list(filter(None, map(_query_for, ids)))
         if not queries:
             return []
         # One DOI can be on several records.
-        limit = min(3 * len(queries), LARGEST_PAGE)
+        limit = 3 * len(queries)
         query = " OR ".join(f"({one})" for one in queries) if queries[1:] else queries[0]
         return (await self._find(query, limit))[1]
 
@@ -49,7 +53,12 @@ class EuropePmc:
         return await self._endpoint.ask(path, {}, read_full_text, absent="") or None
 
     async def _find(self, query: str, limit: int) -> tuple[int, list[Record]]:
-        wanted = {"query": query, "format": "json", "resultType": "core", "pageSize": str(limit)}
+        wanted = {
+            "query": query,
+            "format": "json",
+            "resultType": "core",
+            "pageSize": str(min(limit, PAGE_SIZE)),
+        }
 
         async def page(cursor: str | None) -> Page[Record]:
             fields = wanted | {"cursorMark": cursor or "*"}

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import partial
 
 from redis.asyncio import Redis
@@ -47,13 +48,14 @@ class OpenFda:
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
-    async def search(self, query: str, limit: int) -> Found:
+    async def search(self, query: str, limit: int, since: date | None = None) -> Found:
         """Labels by a drug's name or what it treats, and their approvals."""
         path = APPROVALS if _OF_APPROVALS.search(query) else LABELS
         fields = _LABEL_FIELDS if path == LABELS else _APPROVAL_FIELDS
         carried = carry(query, partial(_spell, fields))
         total, records = await self._find(path, carried.query, limit)
         warnings, sent = carried.warnings("openFDA"), carried.query
+        partly = False
         if not _OWN_FIELD.search(query) and path == LABELS:
             numbers = dict.fromkeys(n for record in records for n in applications_of(record))
             # A drug that is no longer sold has an approval but no label.
@@ -64,10 +66,11 @@ class OpenFda:
                 approved, approvals = await self._find(APPROVALS, second, limit)
             except OutsideError as error:
                 warnings.append(f"openFDA's approvals failed ({error}), so they are missing.")
+                partly = True
             else:
                 in_turns = itertools.chain(*itertools.zip_longest(records, approvals))
                 total, records = total + approved, list(filter(None, in_turns))[:limit]
-        return Found(total, records, warnings, sent=sent)
+        return Found(total, records, warnings, sent=sent, partial=partly)
 
     async def look_up(self, ids: Sequence[str]) -> list[Record]:
         names = [name[4:] for name in ids if re.fullmatch(r"FDA:[\w-]+", name)]

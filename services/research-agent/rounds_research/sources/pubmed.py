@@ -1,6 +1,7 @@
 """PubMed, through NCBI's E-utilities."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from redis.asyncio import Redis
 
@@ -13,6 +14,7 @@ from rounds_shared.settings import Settings
 
 # NCBI allows 3 requests a second, or 10 with a key. The margin absorbs uneven network delay.
 GAP_MS, GAP_WITH_KEY_MS = 380, 115
+FETCH_SIZE = 200
 SEARCH, FETCH = "/esearch.fcgi", "/efetch.fcgi"
 
 
@@ -26,8 +28,11 @@ class PubMed:
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
-    async def search(self, query: str, limit: int) -> Found:
+    async def search(self, query: str, limit: int, since: date | None = None) -> Found:
         """The query is sent unchanged."""
+        if since:
+            # The day a record was added. [edat] is set back for one that was added late.
+            query = f'({query}) AND ("{since:%Y/%m/%d}"[crdt] : "3000"[crdt])'
         wanted = {"term": query, "retmax": str(limit), "sort": "relevance", "retmode": "json"}
         replies: list[Hits] = []
 
@@ -40,13 +45,14 @@ class PubMed:
             return Page(hits.total, hits.pmids, str(end) if end < hits.total else None)
 
         total, pmids = await paged(page, limit)
-        records = await self.fetch(pmids)
+        starts = range(0, len(pmids), FETCH_SIZE)
+        records = [r for at in starts for r in await self.fetch(pmids[at : at + FETCH_SIZE])]
         warnings = []
         if dropped := ", ".join(replies[0].dropped)[:300]:
             warnings.append(f"PubMed dropped search terms that it does not know: {dropped}.")
         if missing := len(pmids) - len(records):
             warnings.append(f"PubMed listed {len(pmids)} records but did not send {missing}.")
-        return Found(total, records, warnings, replies[0].translation)
+        return Found(total, records, warnings, replies[0].translation, partial=bool(missing))
 
     async def look_up(self, ids: Sequence[str]) -> list[Record]:
         named = (name.removeprefix("PMID:") for name in ids if name.startswith("PMID:"))

@@ -1,7 +1,7 @@
 -- Precedes every script. Redis has no rollback, so a script checks before it writes and never
 -- decodes a payload. A client may resend after a lost reply, so each can be repeated.
 local prefix, workspace, agent = ARGV[1], ARGV[2], ARGV[3]
-local args = {unpack(ARGV, 4, math.min(#ARGV, 16))}
+local args = {unpack(ARGV, 4, math.min(#ARGV, 32))}
 local address = workspace .. '/' .. agent
 
 local function key(name)

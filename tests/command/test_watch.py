@@ -1,0 +1,25 @@
+"""`rounds watch`, against a running gateway."""
+
+from aiohttp import web
+
+
+async def test_a_watch_is_added_run_shown_and_removed(stack, rounds, pubmed):
+    rounds.settings["url"] = (await stack.start()).url
+    assert "No watches" in (await rounds("watch")).out
+    added = await rounds(
+        "watch", "add", "gout", "--cron", "daily", "--timezone", "UTC", "--phase", 3
+    )
+    assert "gout: gout\n  In pubmed; only PHASE3\n  Schedule: 0 8 * * * (UTC)" in added.out
+    watch = added.out.split()[0]
+
+    pubmed.add(1, "Wanted")
+    pubmed.add(2, "Unwanted")
+    await rounds("watch", "ignore", "PMID:2")
+    assert (await rounds("watch", "run", watch)).out.endswith(
+        "New papers (1):\n- Wanted [PMID:1]\n"
+    )
+    pubmed.upcoming.append(web.Response(status=403))
+    assert "PubMed could not be checked" in (await rounds("watch", "run", watch, code=1)).err
+    assert "FAILING" in (await rounds("watch", "list", code=1)).out
+    await rounds("watch", "remove", watch)
+    assert "Watch not found" in (await rounds("watch", "run", watch, code=1)).err
