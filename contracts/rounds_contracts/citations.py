@@ -2,17 +2,22 @@
 
 import re
 
+# Between a prefix and its number, models put colons of either width, # and Markdown's emphasis.
+_GAP = r"[\s:\uff1a#*_=-]{0,6}"
 _IDENTIFIER = re.compile(
-    r"""
-    (?=[pndf1\[]) (?:  # Skips most places in a long text at a fifth of the cost.
-    (?:\bPMIDs?[:\s]{0,3}|pubmed\.ncbi\.nlm\.nih\.gov/)
-        (?P<pmids>\d{1,12}(?:[,;]\s?\d{5,12}\b)*)
-    | \b(?P<plain>NCT\d{8}|PMC\d{1,12})\b
-    | \bFDA:[ ]?(?P<fda>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:A?NDA|BLA)\d{1,12})\b
-    | \[FDA:(?P<odd_fda>[\w-]{1,64})  # Ill-formed, but plainly meant as a citation.
-    | \bDOC:(?P<doc>[\w-]{1,64})
-    | (?:\b(?P<doi>10\.\d{4,9}/(?:[^\s\[\]"<>]|<[^\s<>/]{1,40}>){1,200}))
-    )
+    rf"""
+    (?=[pndf1\[])  # Skips most places in a long text at a fifth of the cost.
+    (?: \[FDA:(?![ ]?(?:[0-9a-f]{{8}}-|A?NDA\d|BLA\d))(?P<odd_fda>[\w-]{{1,64}})
+    | (?<![a-z0-9]) (?:
+        (?:(?:PMIDs?|PubMed[ ]?IDs?|PubMed(?=:)){_GAP}|pubmed\.ncbi\.nlm\.nih\.gov/
+            |nih\.gov/pubmed/)
+            (?P<pmids>\d{{1,12}}(?:[,;]\s?\d{{5,12}}\b|,?\s(?:and|or|&)\s\d{{7,12}}\b)*)
+        | NCT{_GAP}(?P<nct>\d{{6,10}})(?!\d)
+        | (?:PMC|PMCID{_GAP}|PMC(?=[:\uff1a]|[ ]\d{{6}}){_GAP})(?P<pmc>\d{{1,12}})(?!\d)
+        | FDA:[ ]?(?P<fda>[0-9a-f]{{8}}-[0-9a-f-]{{0,40}}|(?:A?NDA|BLA)\d{{1,12}})
+        | DOC:(?P<doc>[a-z0-9-]{{1,64}})
+        | (?P<doi>10\.\d{{4,9}}/(?:[^\s\[\]"<>]|<[^\s<>/]{{1,40}}>){{1,200}})
+    ))
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -24,8 +29,8 @@ def find_ids(text: str) -> list[str]:
     for match in _IDENTIFIER.finditer(text):
         if match["pmids"]:
             found += [f"PMID:{number}" for number in re.findall(r"\d+", match["pmids"])]
-        elif match["plain"]:
-            found.append(match["plain"].upper())
+        elif match["nct"] or match["pmc"]:
+            found.append(f"NCT{match['nct']}" if match["nct"] else f"PMC{match['pmc']}")
         elif fda := match["fda"] or match["odd_fda"]:
             found.append(f"FDA:{fda.lower() if '-' in fda else fda.upper()}")
         elif match["doc"]:

@@ -136,3 +136,8 @@ async def test_on_real_abstracts_it_reports_treatments_and_not_gene_mapping(stac
     for sentence, pmid in found:
         assert sentence in " ".join(abstracts[pmid]["abstract"].split())
         assert not re.search("mapping|locus|linkage|deletions|Becker", abstracts[pmid]["title"])
+
+
+async def test_a_match_with_no_abstract_is_not_called_nothing(api):
+    await api.upload(json.dumps({"pmid": 8, "title": "Treatment of gout"}))
+    assert cited(await api.ask("Research gout treatment")) == ["PMID:8"]

@@ -151,3 +151,17 @@ async def test_the_library_answers_while_an_import_is_being_indexed(api, monkeyp
     released.set()
     await upload
     assert await ids(api) == ["PMID:2", "PMID:1"]
+
+
+async def test_untitled_records_that_start_alike_stay_apart(api):
+    start = "This note is about the drug that was given to the patients in the study "
+    start += "of last year, which was"
+    records = [{"text": f"{start}, after all, {drug}."} for drug in ("warfarin", "aspirin")]
+    assert counts(await api.upload(jsonl(*records))) == (2, 0)
+
+
+async def test_a_damaged_index_is_rebuilt(api, stack):
+    await api.upload(jsonl({"title": "Kept", "pmid": 1}))
+    [index] = (stack.settings["data"] / "index").glob("*.sqlite")
+    index.write_bytes(b"damaged" * 1000)
+    assert await ids(api, "kept") == ["PMID:1"]

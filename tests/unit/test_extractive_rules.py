@@ -87,6 +87,19 @@ def test_sentences_do_not_end_at_abbreviations_or_keep_their_labels():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "quoted"),
+    [
+        ("Do not give: aspirin with warfarin.", "Do not give: aspirin with warfarin."),
+        ("NOT FOR PATIENTS: over 80.", "NOT FOR PATIENTS: over 80."),
+        ("## Avoid\n\n- Warfarin. At all.\n- Aspirin", "Avoid - Warfarin. At all. - Aspirin"),
+        ("Main results: It fell.", "It fell."),
+    ],
+)
+def test_a_quotation_keeps_the_words_that_give_it_its_meaning(text, quoted):
+    assert [sentence.text for sentence in sentences(text)] == [quoted]
+
+
 @given(st.lists(st.sampled_from(["It", "RESULTS:", "fell.", "However,", "vs.", "Go", "\n", "1."])))
 def test_every_sentence_stands_in_its_source_word_for_word(pieces):
     text = " ".join(pieces)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from rounds_research.sources.pubmed_replies import read_records, read_search
@@ -38,6 +40,11 @@ def test_a_search_may_be_answered_in_xml():
         b"<ErrorList><PhraseNotFound>zzz</PhraseNotFound></ErrorList></eSearchResult>"
     )
     assert (hits.total, hits.pmids, hits.dropped) == (40000, ["7"], ["zzz"])
+
+
+def test_a_quoted_phrase_that_was_dropped_is_reported():
+    result = {"count": "9", "idlist": [], "warninglist": {"quotedphrasesnotfound": ["a b"]}}
+    assert read_search(json.dumps({"esearchresult": result}).encode()).dropped == ["a b"]
 
 
 def test_a_reply_cut_anywhere_is_a_failure():

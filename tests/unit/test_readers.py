@@ -267,3 +267,20 @@ def test_every_title_written_as_ris_is_read_back(titles):
 def test_real_exports(path, expected):
     titles = [" ".join(record.title.split()) for record in read(path.read_bytes())]
     assert titles == [" ".join(title.split()) for title in expected["titles"]]
+
+
+def test_a_record_in_another_format_is_reported_and_spoils_no_other():
+    ris, medline, jsonl, last = read(f"{RIS}{MEDLINE}{JSONL}\n{RIS}")
+    assert [ris] == [last] == read(RIS)
+    assert all("another format" in skipped.reason for skipped in (medline, jsonl))
+    assert [type(item) for item in read(f"{MEDLINE}{RIS}")] == [Record, Skipped]
+    assert "My prose" in read(f"# Note\nMy prose\n{RIS}", "a.md")[0].abstract
+
+
+def test_one_byte_in_another_encoding_garbles_nothing():
+    [note] = read("50 µg if age ≥ 65, says M".encode() + b"\xfcller")
+    assert note.abstract == "50 µg if age ≥ 65, says Müller"
+
+
+def test_a_retraction_in_a_title_counts_in_json_lines_too():
+    assert read('{"title": "RETRACTED: A cure"}')[0].retracted

@@ -1,6 +1,7 @@
 """Searching, reading and citing across the library and the outside sources."""
 
 import asyncio
+import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -168,7 +169,7 @@ class Evidence:
         try:
             async with asyncio.timeout(SOURCE_SECONDS):
                 found = await self._ask(name, search, limit)
-        except (OutsideError, RoundsError, TimeoutError) as error:
+        except (OutsideError, RoundsError, TimeoutError, sqlite3.Error) as error:
             why = str(error) or "it did not answer in time"
             label = "The library" if name == "library" else SOURCE_NAMES[name]
             return began, Found(

@@ -11,12 +11,14 @@ from rounds_contracts.records import Record, Reference
 
 # A shorter title, such as "Reply to the editor", is shared by different works.
 DISTINCTIVE_TITLE_CHARS = 20
-# Best first. An id goes into links and requests, so one of another shape is left out.
+# A record with no title gets this much of its abstract as one.
+STAND_IN_CHARS = 100
+# Best first. An id goes into links, requests and citations, so one of another shape is left out.
 _ID_FIELDS = {
     "pmid": re.compile(r"[0-9]{1,12}"),
     "nct": re.compile(r"NCT[0-9]{8}"),
     "pmcid": re.compile(r"PMC[0-9]{1,12}"),
-    "doi": re.compile(r"10\.[0-9]{4,9}/\S+"),
+    "doi": re.compile(r'10\.[0-9]{4,9}/[^\s\[\]"]+'),
     "fda": re.compile(r"[0-9A-Za-z-]{1,64}"),
 }
 # DOIs of bioRxiv and medRxiv (not their publisher's journals), Research Square and arXiv.
@@ -26,6 +28,7 @@ _PREPRINT_DOI = re.compile(r"10\.(1101/\d|21203/rs\.|48550/arxiv)", re.IGNORECAS
 def make_record(**fields: Any) -> Record:
     """Named for its best public id, or else for its content."""
     texts = {name: _tidy(fields.get(name, "")) for name in ("title", "abstract")}
+    texts["title"] = texts["title"] or texts["abstract"][:STAND_IN_CHARS].strip()
     authors = [_tidy(author) for author in fields.get("authors", [])]
     fields |= {n: None for n, id_ in _ID_FIELDS.items() if not id_.fullmatch(fields.get(n) or "")}
     preprint = (
@@ -87,7 +90,10 @@ def _title_key(record: Record) -> str | None:
     """The same whatever the case, accents and punctuation. A document's title is only a guess."""
     letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", record.title).casefold())
     is_document = record.full_text_at == 0 or "Note" in record.publication_types
-    if len(letters) < DISTINCTIVE_TITLE_CHARS or is_document:
+    is_stand_in = len(record.title) >= STAND_IN_CHARS - 1 and record.abstract.startswith(
+        record.title
+    )
+    if len(letters) < DISTINCTIVE_TITLE_CHARS or is_document or is_stand_in:
         return None
     return f"title:{hashlib.sha256(letters.encode()).hexdigest()[:24]}"
 

@@ -10,6 +10,7 @@ from rounds_research.extractive.ranking import Need
 from rounds_research.extractive.sentences import best_sentences
 from rounds_research.tools.paging import split_page
 from rounds_shared.conversation.entries import AssistantEntry, Entry, ToolEntry, UserEntry
+from rounds_shared.markdown import inert
 from rounds_shared.models.base import Prompt
 from rounds_shared.models.extractive import call, call_each, results, say
 
@@ -42,7 +43,7 @@ def next_reply(prompt: Prompt) -> AssistantEntry:
         if (quotes := best_sentences(record, need, QUOTES_EACH))
     ][:QUOTED]
     if not findings:
-        return say(_nothing_found(need, searches))
+        return say(_unquotable(ranking.relevant(read, need)) or _nothing_found(need, searches))
     caveats = _caveats(need, [finding.record for finding in findings], searches)
     warnings = dict.fromkeys(warning for search in searches for warning in search.warnings)
     section = report.section(turn[0].content, findings, [*caveats, *warnings])
@@ -145,6 +146,16 @@ def _caveats(need: Need, quoted: list[Record], searches: list[Results]) -> list[
 def _left_out(searches: list[Results]) -> list[str]:
     retracted = {r.id for search in searches for r in search.records if r.retracted}
     return [f"Retracted records found and left out: {len(retracted)}."] if retracted else []
+
+
+def _unquotable(matches: list[Record]) -> str | None:
+    """Such as records with a title and no abstract."""
+    lines = [f"- {inert(record.title)} [{record.id}]" for record in matches[:QUOTED]]
+    return (
+        "\n".join([f"{MODE}: these match, but have no sentence to quote.", *lines])
+        if lines
+        else None
+    )
 
 
 def _nothing_found(need: Need, searches: list[Results]) -> str:

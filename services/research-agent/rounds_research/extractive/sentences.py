@@ -10,9 +10,17 @@ from rounds_shared.words import is_stop_word, stems, words
 
 SHORTEST, LONGEST = 30, 700
 
+# Only a label that names a part of a paper may be left off. "Do not give:" is part of the advice.
+_PART = (
+    r"background|objective|aim|purpose|introduction|importance|context|method|design|setting"
+    r"|participant|patients|intervention|outcome|search|selection|data|result|finding|conclusion"
+    r"|interpretation|discussion|implication|regist|identifier|funding|classification|summary"
+    r"|copyright|keyword|indications and usage|adverse reactions|clinical studies|boxed warning"
+)
 _LABEL = re.compile(
     r"(?:^|(?<=[.!?)] ))"
-    r"(?:([A-Z][A-Z ,'&/-]{4,50}|[A-Z][a-z]+(?: [A-Za-z]+){0,3}):"
+    rf"(?:(?=[^:.]{{0,50}}?\b(?i:{_PART}))(?![^:.]{{0,50}}?\b(?i:not?|never|avoid|contra\w+)\b)"
+    r"([A-Z][A-Z ,'&/-]{4,50}|[A-Z][a-z]+(?: (?:and|of|[A-Z][a-z]+|[a-z]+s)){0,3}):"
     r"|(Background|Objectives?|Methods|Results|Conclusions?)(?= [A-Z]))\s+"
 )
 # Quoted apart from the sentence before, such a one could mislead or make no sense.
@@ -21,8 +29,10 @@ _BOUNDARY = re.compile(
     r"(?<=[.!?])(?<!\bvs\.)(?<!\bal\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bFig\.)(?<!\bDr\.)"
     r"(?<!\bSt\.)(?<!\bNo\.)(?<!\bU\.S\.)(?<!\bapprox\.)\s+(?=[A-Z\"\u201c])"
 )
-_PARAGRAPH = re.compile(
-    r"\n[ \t]*(?:\n|[-*>] |\d+\. )|(?<=[.!?])\n(?=[A-Z])|\n(?=[A-Z][A-Z ,]{4,50}: )"
+_PARAGRAPH = re.compile(r"\n[ \t]*\n|(?<=[.!?])\n(?=[A-Z])|\n(?=[A-Z][A-Z ,]{4,50}: )")
+# A list's item can mean its opposite without the line that leads into the list.
+_LIST = re.compile(
+    r"(?m)(^[ \t]*\S.*\n(?:[ \t]*\n)?(?:[ \t]*(?:[-*]|\d+\.) .*\n(?:[ \t]+\S.*\n)*)+)"
 )
 _SECTIONS = (
     (r"regist|funding|classification|copyright|keyword", -10),
@@ -53,7 +63,11 @@ class Sentence:
 
 def sentences(text: str) -> Iterator[Sentence]:
     section, place = "", 0
-    for paragraph in _paragraphs(text):
+    for paragraph, is_list in _paragraphs(text):
+        if is_list:
+            yield Sentence(place, section.lower(), paragraph)
+            place += 1
+            continue
         # `split` gives the text before the first label, then each label's two groups and text.
         first, *rest = _LABEL.split(paragraph)
         parts = [(section, first)]
@@ -74,11 +88,14 @@ def _statements(section: str) -> list[str]:
     return [" ".join(group) for group in groups]
 
 
-def _paragraphs(text: str) -> Iterator[str]:
-    """Joins a note's wrapped lines, and leaves out its headings, tables and list marks."""
-    prose = re.sub(r"(?m)^[ \t]*(#|\||---|```).*$", "", text)
-    for block in _PARAGRAPH.split(f"\n{prose}"):
-        yield " ".join(block.split())
+def _paragraphs(text: str) -> Iterator[tuple[str, bool]]:
+    """Each on one line, with whether it is a list. Other headings and tables are left out."""
+    for index, part in enumerate(_LIST.split(f"{text}\n")):
+        if index % 2:
+            yield " ".join(part.split()).lstrip("#-* "), True
+            continue
+        prose = re.sub(r"(?m)^[ \t]*(#|\||---|```).*$", "", part)
+        yield from ((" ".join(block.split()), False) for block in _PARAGRAPH.split(prose))
 
 
 def best_sentences(record: Record, need: Need, count: int) -> list[Sentence]:

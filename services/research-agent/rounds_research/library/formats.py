@@ -4,7 +4,6 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import BinaryIO, TextIO
@@ -24,11 +23,19 @@ from rounds_research.library.tagged import read_medline, read_ris
 
 Reader = Callable[[TextIO], Iterator[Item]]
 
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return bytes(error.object[error.start : error.end]).decode("cp1252", "replace"), error.end
+
+
 HEAD_CHARS = 16_000
 # Text can hold a stray control character. Compressed data has 3.5% of them.
 STRAY_SHARE = 0.01
-# Tried in this order unless a byte-order mark decides. Statistical detectors can misread UTF-8.
-ENCODINGS = ["utf-8", "windows-1252"]
+# A file without a byte-order mark is read as UTF-8, and each byte that is not, as Windows-1252.
+# Statistical detectors can misread UTF-8, and joined exports mix the two.
+_AS_WINDOWS = "rounds-windows-1252"
+codecs.register_error(_AS_WINDOWS, _as_windows)
 
 _SIGNATURES = {
     b"PK\x03\x04": "a ZIP archive or an Office document (save a spreadsheet as CSV)",
@@ -73,7 +80,9 @@ def _items(file: BinaryIO, suffix: str) -> Iterator[Item]:
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
             raise UnreadableError(f"is {kind}")
-    text = io.TextIOWrapper(file, _encoding(file, start))
+    _, marked = EncodingDetector.strip_byte_order_mark(start)
+    file.seek(0)
+    text = io.TextIOWrapper(file, marked or "utf-8", _AS_WINDOWS)
     while not (head := text.read(HEAD_CHARS)).strip().strip("\ufeff"):
         if not head:
             raise UnreadableError("is empty")
@@ -86,25 +95,14 @@ def _items(file: BinaryIO, suffix: str) -> Iterator[Item]:
     return reader(text)
 
 
-def _encoding(file: BinaryIO, start: bytes) -> str:
-    """The first that fits the whole file, which may be too large to decode in one piece."""
-    _, marked = EncodingDetector.strip_byte_order_mark(start)
-    for encoding in [marked] if marked else ENCODINGS:
-        file.seek(0)
-        with suppress(UnicodeError):
-            for _text in codecs.iterdecode(iter(partial(file.read, 2**20), b""), encoding):
-                pass
-            file.seek(0)
-            return encoding
-    raise UnreadableError(_NOT_TEXT)
-
-
 def _reader(head: str, suffix: str) -> Reader:
     matches = ((re.search(f"(?im){mark}", head), kind) for mark, kind in _MARKS.items())
     shown = [(match.start(), kind) for match, kind in matches if match]
     if suffix not in (".md", ".markdown") and (header := find_header(head, suffix in _TABLES)):
         shown.append((header.offset, partial(read_table, header)))
     reader = min(shown, key=lambda found: found[0])[1] if shown else read_note
+    if suffix in (".md", ".markdown") and head.lstrip().startswith("#"):
+        return read_note  # Whatever has been pasted into it.
     if isinstance(reader, str):
         raise UnreadableError(f"is {reader}")
     if reader is read_note and suffix in _TABLES:

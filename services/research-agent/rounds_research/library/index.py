@@ -51,6 +51,16 @@ class Index:
     def batches(self) -> dict[str, int]:
         """The batches applied so far, in order, each with how many records were new."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            return self._batches()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
+        for damaged in self._path.parent.glob(f"{self._path.name}*"):
+            damaged.unlink()
+        return self._batches()
+
+    def _batches(self) -> dict[str, int]:
         with self._open() as db:
             db.executescript(_SCHEMA)
             return dict(db.execute("SELECT name, added FROM batches ORDER BY position"))
@@ -125,29 +135,29 @@ def _under(db: sqlite3.Connection, keys: Iterable[str]) -> dict[int, Record]:
 
 def _add(db: sqlite3.Connection, record: Record) -> bool:
     """False for a duplicate, which is merged with each record that it shows to be the same work."""
-    keys = match_keys(record)
-    is_new = True
+    keys, kept = match_keys(record), None
     for row, other in _under(db, keys).items():
         if not conflict(other, record):
-            record, is_new = merged(other, record), False
+            record, kept = merged(other, record), kept or row
+            _remove(db, row, other)
             # Its old ids stay, since reports may cite them.
-            keys += _remove(db, row, other)
-    insert = db.execute("INSERT INTO records (body) VALUES (?)", (record.model_dump_json(),))
-    new = insert.lastrowid
+            if row != kept:
+                db.execute("UPDATE OR REPLACE keys SET row = ? WHERE row = ?", (kept, row))
+    # With a null row number, SQLite picks one.
+    new = db.execute(
+        "INSERT INTO records VALUES (?, ?)", (kept, record.model_dump_json())
+    ).lastrowid
     db.execute(
         "INSERT INTO text (rowid, title, abstract) VALUES (?, ?, ?)",
         (new, record.title, record.abstract),
     )
     db.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", ((key, new) for key in keys))
-    return is_new
+    return kept is None
 
 
-def _remove(db: sqlite3.Connection, row: int, record: Record) -> list[str]:
-    keys = [key for (key,) in db.execute("SELECT key FROM keys WHERE row = ?", (row,))]
-    db.execute("DELETE FROM keys WHERE row = ?", (row,))
+def _remove(db: sqlite3.Connection, row: int, record: Record) -> None:
     db.execute("DELETE FROM records WHERE row = ?", (row,))
     db.execute(
         "INSERT INTO text (text, rowid, title, abstract) VALUES ('delete', ?, ?, ?)",
         (row, record.title, record.abstract),
     )
-    return keys

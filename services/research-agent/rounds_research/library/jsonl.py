@@ -71,7 +71,7 @@ def _record(line: _Line) -> Item:
     pmcid = fields.pmcid_in(f"PMC{line.pmcid}" if line.pmcid else line.id)
     return make_record(
         source="library",
-        title=line.title or abstract[:100],
+        title=line.title,
         abstract=abstract,
         authors=[line.authors] if isinstance(line.authors, str) else line.authors,
         journal=line.journal,
@@ -82,5 +82,5 @@ def _record(line: _Line) -> Item:
         # Beside a paper's id, a trial's number names what the paper reports, not the paper.
         nct=None if pmid or pmcid or doi else fields.nct_in(line.nct or line.id),
         publication_types=line.publication_types,
-        retracted=line.retracted or "Retracted Publication" in line.publication_types,
+        retracted=line.retracted or fields.is_retracted(line.title, line.publication_types),
     )

@@ -14,6 +14,7 @@ _RIS_LINE = re.compile(
     r"(?:([A-Z][A-Z0-9])\s{1,2}|\s*([A-Za-z][A-Za-z0-9])  )[-\u2013](?:\s+(.*))?$"
 )
 _MEDLINE_LINE = re.compile(r"(?=.{4}[-\u2013])([A-Za-z]{2,4})\s*[-\u2013](?:\s+(.*))?$")
+_NOT_RIS = re.compile(r'PMID- |\{"')
 _NOTICES = {"RIN": "RetractionIn", "EIN": "ErratumIn", "ECI": "ExpressionOfConcernIn"}
 
 
@@ -49,23 +50,30 @@ class Tags:
 
 def read_ris(text: Iterable[str]) -> Iterator[Item]:
     record: Tags | None = None
+    in_other_format = False
     for number, line in fields.lines(text):
         match = _RIS_LINE.match(line)
-        if match is None:
-            if record:
-                record.carry_on(line)
-            continue
-        tag = (match[1] or match[2]).upper()
+        tag = match and (match[1] or match[2]).upper()
         if record and tag in ("TY", "ER"):
             yield _ris_record(record)
             record = None
+        if record is None and _NOT_RIS.match(line):
+            in_other_format = True
+            yield _misplaced(number, "RIS")
         # Between records, exports put counters, links and stray tags. A title is none of those.
-        if record is None and tag in ("TY", "TI", "T1"):
-            record = Tags(number)
-        if record:
+        if record is None and (tag == "TY" or (tag in ("TI", "T1") and not in_other_format)):
+            record, in_other_format = Tags(number), False
+        if record and match and tag:
             record.add(tag, match[3])
+        elif record:
+            record.carry_on(line)
     if record:
         yield record.skipped("the file ends before this record's ER line, so it may be cut off")
+
+
+def _misplaced(number: int, kind: str) -> Skipped:
+    reason = f"it is in another format than this file's {kind}: import it as a file of its own"
+    return Skipped(where=f"line {number}", reason=reason)
 
 
 def _ris_record(tags: Tags) -> Item:
@@ -76,7 +84,7 @@ def _ris_record(tags: Tags) -> Item:
     pmid, doi = _ris_pmid(tags), fields.doi_in(tags.one("DO", "DI")) or _linked_doi(tags)
     return make_record(
         source="library",
-        title=title or abstract[:100],
+        title=title,
         abstract=abstract,
         authors=tags.all("AU", "A1"),
         journal=tags.one("JF", "T2", "JO", "JA", "J2") or None,
@@ -114,13 +122,15 @@ def read_medline(text: Iterable[str]) -> Iterator[Item]:
     for number, line in fields.lines(text):
         if match := _MEDLINE_LINE.match(line):
             tag = match[1].upper()
-            # A second title means that a record has lost its PMID line.
-            if tag == "PMID" or (tag == "TI" and (record is None or record.all("TI"))):
+            # A second title means that a record has lost its PMID line. TY starts one in RIS.
+            if tag in ("PMID", "TY") or (tag == "TI" and (record is None or record.all("TI"))):
                 if record:
                     yield _medline_record(record)
                 record = Tags(number)
             if record:
                 record.add(tag, match[2])
+        elif line.startswith('{"'):
+            yield _misplaced(number, "MEDLINE")
         elif record:
             record.carry_on(line)
     if record:

@@ -12,6 +12,7 @@ from rounds_research.sources.markup import parse_xml, text_of, texts_of
 from rounds_shared.retry import OutsideError
 
 RECORD_TAGS = ("PubmedArticle", "PubmedBookArticle")
+_DROPPED = ("ErrorList/*", "WarningList/QuotedPhraseNotFound")
 _NOT_NOTICES = ("CommentIn", "CommentOn", "Cites")
 
 
@@ -36,6 +37,7 @@ def _json_hits(body: bytes) -> Hits:
     result = reply["esearchresult"]
     errors = result.get("errorlist", {})
     dropped = [*errors.get("phrasesnotfound", []), *errors.get("fieldsnotfound", [])]
+    dropped += result.get("warninglist", {}).get("quotedphrasesnotfound", [])
     pmids = [str(int(pmid)) for pmid in result["idlist"]]
     return Hits(int(result["count"]), pmids, dropped, result.get("querytranslation") or None)
 
@@ -45,7 +47,7 @@ def _xml_hits(body: bytes) -> Hits:
     return Hits(
         total=int(root.findtext("Count", "")),
         pmids=[str(int(text_of(pmid))) for pmid in root.iterfind("IdList/Id")],
-        dropped=[text_of(term) for term in root.iterfind("ErrorList/*")],
+        dropped=[text_of(term) for path in _DROPPED for term in root.iterfind(path)],
         translation=root.findtext("QueryTranslation") or None,
     )
 
