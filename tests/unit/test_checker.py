@@ -150,6 +150,7 @@ def test_a_faithful_restatement_is_not_flagged(sentence):
         ('It was "very well tolerated".', "not in the source word for word"),
         ("It was \u2018poorly tolerated\u2019.", "not in the source word for word"),
         ('They say "Zolamab did … reduce tophus size".', "not in the source word for word"),
+        ('"Zolamab was [not] well tolerated"', "not in the source word for word"),
         ("Significant differences were found in renal function.", "negation"),
         ("Zolamab was not well tolerated.", "adds a negation"),
         ("Mortality was 20% in the zolamab group, overall.", "has 12.4% where this has 20%"),

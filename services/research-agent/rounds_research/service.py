@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
-from rounds_contracts import limits, subjects
+from rounds_contracts import limits, subjects, watches
 from rounds_research.citations import checker
 from rounds_research.citations.ledger import Ledger
 from rounds_research.evidence import Evidence
@@ -18,6 +18,10 @@ from rounds_research.sources.outside import open_sources
 from rounds_research.tools.files import file_tools
 from rounds_research.tools.relay import relay_tool
 from rounds_research.tools.sources import source_tools
+from rounds_research.tools.watches import watch_tools
+from rounds_research.watch_tables import WatchTables
+from rounds_research.watches.run import Runner
+from rounds_research.watching import Watching
 from rounds_shared.bus import Bus
 from rounds_shared.connections import connect
 from rounds_shared.models import open_model
@@ -52,16 +56,21 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             )
             check = partial(checker.checked, evidence.find, sources)
             links.bus.answer(subjects.CHECK, check, limits.CHECK_SECONDS)
+            tables = WatchTables(links, host.store, library)
+            watching = Watching(links, host.store, tables, Runner(sources, evidence))
+            _answer_for_watches(links.bus, watching)
             # About a quarter of the context, at four characters to a token.
             page_chars = max(settings.context_tokens, SMALLEST_PAGE_CHARS)
             tools = [
                 *source_tools(evidence, page_chars),
                 *file_tools(registry.shelf, evidence, page_chars),
+                *watch_tools(watching),
                 relay_tool(evidence),
                 send_message_tool(evidence.review),
             ]
             prompt = partial(system_prompt, settings.sources)
-            async with host.running(Role(model, prompt, tools, evidence.review, registry.repair)):
+            role = Role(model, prompt, tools, evidence.review, registry.repair, watching.on_alarm)
+            async with host.running(role):
                 yield
 
 
@@ -85,3 +94,11 @@ def _answer_for_sources(bus: Bus, evidence: Evidence, imports: Imports) -> None:
     bus.answer(subjects.IMPORT_FILE, imports.progress)
     seconds = limits.CHECK_SECONDS
     bus.answer(subjects.REVIEW, lambda asked: evidence.review(asked.workspace, asked.text), seconds)
+
+
+def _answer_for_watches(bus: Bus, watching: Watching) -> None:
+    bus.answer(watches.CREATE_WATCH, watching.create)
+    bus.answer(watches.LIST_WATCHES, watching.listing)
+    bus.answer(watches.DELETE_WATCH, watching.delete)
+    bus.answer(watches.IGNORE, watching.ignore)
+    bus.answer(watches.RUN_WATCH, watching.run_now, watches.RUN_SECONDS)

@@ -62,10 +62,8 @@ def changed_negation(tokens: Sequence[Token], sources: Sequence[SourceText]) -> 
     """For a text that is not `verbatim`, but is so with a negation put in or taken out."""
     if len(tokens) <= FEWEST_WORDS:
         return None
-    added, dropped = (
-        "This adds a negation to the source's words.",
-        "This drops the source's negation.",
-    )
+    added = "This adds a negation to the source's words."
+    dropped = "This drops the source's negation."
     # If the very words are there and yet not `verbatim`, a denial stands before them.
     variants = [(dropped, tokens)]
     hinges = [i for i, token in enumerate(tokens) if token.text in _HINGES]
@@ -102,8 +100,11 @@ def _has_in_order(source: SourceText, quotation: str) -> bool:
 
 
 def _may_stand_for(gap: str, source: SourceText, start: int, end: int) -> bool:
-    """Not for a short negation, as in "did … reduce", nor for the source's own brackets."""
+    """Not for a short negation, as in "did … reduce", nor for the source's own brackets.
+
+    Nor may it be a negation itself.
+    """
     omitted = source.tokens[start : min(end, start + 4)]
-    if gap.startswith("[") and omitted and "[" in omitted[0].gap:
+    if _NEGATION.search(gap) or (gap.startswith("[") and omitted and "[" in omitted[0].gap):
         return False
     return end - start > 3 or not _NEGATION.search(" ".join(token.text for token in omitted))
