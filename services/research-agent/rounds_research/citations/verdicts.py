@@ -117,7 +117,7 @@ def _conflict(part: Wording, sources: Sequence[SourceText]) -> Conflict | None:
         or changed_negation(tokens, sources)
         or changed_in_place(tokens, sources)
         or _missing_number(tokens, sources)
-        or wrong_direction(tokens, sources)
+        or (None if "?" in text else wrong_direction(tokens, sources))
     )
 
 
