@@ -124,7 +124,7 @@ def test_the_sources_own_words_are_quoted(sentence):
         "Zolamab improved quality of life.",
         "Zolamab was superior to placebo for quality of life.",
         "Zolamab improved pain.",
-        "Does zolamab increase serum urate?",
+        "Was serum urate higher with zolamab?",
         "Zolamab may increase serum urate.",
         "Zolamab decreased flares.",
     ],
