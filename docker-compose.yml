@@ -71,6 +71,9 @@ services:
   notifier:
     <<: *service
     command: serve notifier
+    environment:
+      <<: *servers
+      ROUNDS_NOTIFY_URLS:
 
   nats:
     image: nats:2.11-alpine

@@ -113,6 +113,15 @@ def export(
 
 
 @app.command()
+def status(workspace: Workspace = "default") -> None:
+    """Show what is running, waiting or failing. Exits with 1 on a failure, 3 if not running."""
+    with _settings() as settings:
+        from rounds.status import status
+
+        raise typer.Exit(status(settings, workspace))
+
+
+@app.command()
 def up(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes a free one.")] = None,
 ) -> None:

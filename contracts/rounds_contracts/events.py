@@ -22,6 +22,7 @@ class Event(Frozen):
     question_id: str | None = None
     status: Status | None = None
     priority: Priority = "normal"
+    seconds: int | None = Field(None, description="How long a turn took")
 
 
 class LiveEvent(InWorkspace):

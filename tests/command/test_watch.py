@@ -1,6 +1,9 @@
-"""`rounds watch`, against a running gateway."""
+"""`rounds watch` and `rounds status`, against a running gateway."""
 
 from aiohttp import web
+
+from tests.support.api import eventually
+from tests.support.model import tool, use
 
 
 async def test_a_watch_is_added_run_shown_and_removed(stack, rounds, pubmed):
@@ -23,3 +26,18 @@ async def test_a_watch_is_added_run_shown_and_removed(stack, rounds, pubmed):
     assert "FAILING" in (await rounds("watch", "list", code=1)).out
     await rounds("watch", "remove", watch)
     assert "Watch not found" in (await rounds("watch", "run", watch, code=1)).err
+
+
+async def test_status_shows_what_cannot_be_delivered(stack, rounds, model):
+    assert "not running" in (await rounds("status", code=3)).out
+    api = await stack.start(notify_urls="json://127.0.0.1:9/secret")
+    rounds.settings["url"] = api.url
+    model.script("interaction", use(tool("send_message", message="Which?", is_question=True)))
+    await api.ask("Go")
+
+    async def failing():
+        return (await api.get("/channels"))["channels"][0]["error"]
+
+    await eventually(failing)
+    out = (await rounds("status", code=1)).out
+    assert ("): Which?" in out, "FAILING since" in out, "secret" in out) == (True, True, False)

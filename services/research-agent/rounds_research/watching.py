@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from tzlocal import get_localzone_name
 
@@ -19,7 +20,7 @@ from rounds_research.watch_tables import WATCHES, WatchTables
 from rounds_research.watches import digest, schedule
 from rounds_research.watches.run import Outcome, Runner
 from rounds_shared.connections import Connections
-from rounds_shared.database import sole_claim
+from rounds_shared.database import lead
 from rounds_shared.runtime import changes
 from rounds_shared.runtime.changes import Change
 from rounds_shared.runtime.host import address_of
@@ -101,21 +102,22 @@ class Watching:
 
     async def _try(self, wanted: WatchRef, *, only_if_due: bool) -> RunResult | None:
         """None if another of the agent's runs is under way, or has just overtaken this one."""
-        address, links = address_of(wanted), self._links
-        key = f"{links.prefix}:watching:{address}"
-        async with sole_claim(links.redis, key, links.settings.lease_seconds) as claimed:
-            if not claimed:
-                return None
-            incarnation, was = await self._stored(wanted)
-            watch, now = Watch.model_validate_json(was), _now()
-            if only_if_due and watch.next_run > now:
-                return None
-            past, progress = await self._tables.recall(address, watch.id)
-            outcome = await self._runner.run(address.workspace, watch, past, now)
-            # One script, so that a crash leaves the news either unseen or on its way.
-            effects = [*_saving(outcome.watch), *_telling(wanted, outcome)]
-            effects += [*progress, *self._tables.remembering(watch.id, past)]
-            stored = await self._store.amend(address, incarnation, was, effects)
+        links, run = self._links, partial(self._run, wanted, only_if_due=only_if_due)
+        key = f"{links.prefix}:watching:{address_of(wanted)}"
+        return await lead(links.redis, key, links.settings.lease_seconds, run)
+
+    async def _run(self, wanted: WatchRef, *, only_if_due: bool) -> RunResult | None:
+        address = address_of(wanted)
+        incarnation, was = await self._stored(wanted)
+        watch, now = Watch.model_validate_json(was), _now()
+        if only_if_due and watch.next_run > now:
+            return None
+        past, progress = await self._tables.recall(address, watch.id)
+        outcome = await self._runner.run(address.workspace, watch, past, now)
+        # One script, so that a crash leaves the news either unseen or on its way.
+        effects = [*_saving(outcome.watch), *_telling(wanted, outcome)]
+        effects += [*progress, *self._tables.remembering(watch.id, past)]
+        stored = await self._store.amend(address, incarnation, was, effects)
         return outcome.result if stored else None
 
     async def _stored(self, wanted: WatchRef) -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """One turn, from wherever its journal stands to its final state."""
 
+import time
+
 import structlog
 
 from rounds_contracts import limits
@@ -197,7 +199,13 @@ class TurnRun:
         if not request.delegated:
             channel = request.origin.channel
             event = Event(
-                kind="turn", agent=agent, turn=turn.id, channel=channel, text=text, status=status
+                kind="turn",
+                agent=agent,
+                turn=turn.id,
+                channel=channel,
+                text=text,
+                status=status,
+                seconds=int(time.time() - self._context.turn[0].at),
             )
             effects.append(changes.post(event))
         return effects

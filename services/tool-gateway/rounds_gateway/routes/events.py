@@ -8,7 +8,9 @@ from fastapi import APIRouter, Header
 from fastapi.responses import StreamingResponse
 
 from rounds_contracts import subjects
+from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import Workspace
+from rounds_contracts.channels import LIST_CHANNELS, Channels
 from rounds_contracts.events import Event, FeedPage, ReadFeed
 from rounds_gateway.backend import Backend, UsesBackend
 from rounds_gateway.following import follow_feed
@@ -34,6 +36,12 @@ async def events(
         media_type="text/event-stream",
         headers=STREAM_HEADERS,
     )
+
+
+@router.get(f"{WORKSPACE}/channels")
+async def list_channels(workspace: Workspace, backend: UsesBackend) -> Channels:
+    """How delivery to each of the workspace's channels is going."""
+    return await backend.ask(LIST_CHANNELS, InWorkspace(workspace=workspace))
 
 
 async def _stream(backend: Backend, workspace: str, first: FeedPage) -> AsyncIterator[str]:

@@ -1,0 +1,52 @@
+"""`rounds status`."""
+
+import asyncio
+from contextlib import aclosing
+
+from rounds import screen
+from rounds.client import Client
+from rounds.stack import state
+from rounds_contracts.agents import Agents, InWorkspace
+from rounds_contracts.channels import Channels, ChannelState
+from rounds_contracts.turns import Questions
+from rounds_contracts.watches import Watches
+from rounds_shared.settings import Settings
+
+NOT_RUNNING = 3
+
+
+def status(settings: Settings, workspace: str) -> int:
+    """0 if all is well, 1 if something is failing. Starts nothing."""
+    found = state.read(settings.data)
+    url = settings.url or (found.url if found else None)
+    if url is None:
+        screen.say("Rounds is not running, so no watch runs and nothing is delivered.")
+        return NOT_RUNNING
+    return asyncio.run(_report(url, InWorkspace(workspace=workspace).workspace))
+
+
+async def _report(url: str, workspace: str) -> int:
+    async with aclosing(Client(url, workspace)) as client:
+        agents = Agents(**await client.request("GET", "/agents")).agents
+        questions = Questions(**await client.request("GET", "/questions")).questions
+        watches = Watches(**await client.request("GET", "/watches")).watches
+        channels = Channels(**await client.request("GET", "/channels")).channels
+    unwell = sum(bool(watch.failures or watch.overdue) for watch in watches)
+    lines = [
+        f"Rounds is running at {url}.",
+        f"Agents: {len(agents)}, of which {sum(bool(agent.turn) for agent in agents)} at work",
+        f"Watches: {len(watches)}, of which {unwell} failing or overdue",
+        *(f"{q.agent} asks ({q.id}): {q.text}" for q in questions),
+        *map(_channel, channels),
+    ]
+    screen.say("\n".join(lines))
+    return int(bool(unwell) or any(channel.error for channel in channels))
+
+
+def _channel(channel: ChannelState) -> str:
+    told = "delivering"
+    if channel.failing_since:
+        since = f"{channel.failing_since.astimezone():%Y-%m-%d %H:%M}"
+        told = f"FAILING since {since}, as {channel.error}; {channel.behind} events behind"
+    lost = "; it has missed events that the feed no longer keeps" if channel.lost else ""
+    return f"Channel {channel.name}: {told}{lost}"

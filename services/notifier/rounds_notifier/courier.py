@@ -1,0 +1,96 @@
+"""Carries a workspace's feed to one channel: in order, at least once, from one replica."""
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Protocol
+
+import structlog
+
+from rounds_contracts.channels import ChannelState
+from rounds_contracts.events import Event, ReadFeed
+from rounds_notifier.feed import Feed
+from rounds_shared.connections import Connections
+from rounds_shared.retry import OutsideError
+from rounds_shared.signals import Signals, pause
+
+log = structlog.get_logger()
+
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
+POLL_SECONDS = 5
+# A script, because a delivery must be noted even at Redis's memory limit.
+_NOTE = "#!lua flags=allow-oom\nredis.call('HSET', KEYS[1], unpack(ARGV))"
+
+
+class Channel(Protocol):
+    name: str
+    workspace: str
+
+    def wants(self, event: Event) -> bool: ...
+
+    async def deliver(self, event: Event, number: int) -> None:
+        """Raises `OutsideError`, with no secret in it."""
+
+    async def serve(self) -> None:
+        """Whatever else the one replica that has the channel must do."""
+
+
+class Courier:
+    def __init__(self, links: Connections, feed: Feed, grew: Signals, channel: Channel) -> None:
+        self._redis, self._feed, self._grew, self.channel = links.redis, feed, grew, channel
+        self.key = f"{links.prefix}:channel:{channel.workspace}:{channel.name}"
+        self._write = links.redis.register_script(_NOTE)
+
+    async def enrol(self) -> None:
+        """A new channel starts at the feed's end, and is not sent the past."""
+        if not await self._redis.hexists(self.key, "cursor"):
+            await self._redis.hsetnx(self.key, "cursor", await self._end())
+
+    async def state(self) -> ChannelState:
+        stored = await self._redis.hgetall(self.key)
+        given = {str(name): value for name, value in stored.items() if value}
+        behind = max(0, await self._end() - int(given.get("cursor", 0)))
+        return ChannelState.model_validate(given | {"name": self.channel.name, "behind": behind})
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as both:
+            both.create_task(self.channel.serve())
+            both.create_task(self._carry())
+
+    async def _carry(self) -> None:
+        cursor = int(await self._redis.hget(self.key, "cursor") or 0)
+        with self._grew.watch(self.channel.workspace) as grew:
+            while True:
+                page = await self._feed.read(
+                    ReadFeed(workspace=self.channel.workspace, after=cursor)
+                )
+                if page.reset:
+                    await self._note(lost=(await self.state()).lost + 1, cursor=page.after)
+                for number, event in enumerate(page.events, page.after + 1):
+                    if self.channel.wants(event):
+                        await self._deliver(event, number)
+                cursor = page.after + len(page.events)
+                if page.events:
+                    await self._note(cursor=cursor)
+                else:
+                    await pause(grew, POLL_SECONDS)
+
+    async def _deliver(self, event: Event, number: int) -> None:
+        wait = FIRST_PAUSE
+        while True:
+            try:
+                await self.channel.deliver(event, number)
+            except OutsideError as error:
+                log.warning("delivery failed", channel=self.channel.name, error=str(error))
+                since = (await self.state()).failing_since or datetime.now(UTC)
+                await self._note(error=error, failing_since=since.isoformat())
+                await asyncio.sleep(wait if error.retry_after == 0 else error.retry_after)
+                wait = min(2 * wait, LONGEST_PAUSE)
+            else:
+                await self._note(cursor=number, error="", failing_since="")
+                return
+
+    async def _note(self, **fields: object) -> None:
+        await self._write([self.key], [str(part) for pair in fields.items() for part in pair])
+
+    async def _end(self) -> int:
+        return (await self._feed.read(ReadFeed(workspace=self.channel.workspace))).after
