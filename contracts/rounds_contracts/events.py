@@ -12,12 +12,13 @@ from rounds_contracts.turns import Status
 class Event(Frozen):
     """`step` and `delta` are live only; the others are kept in the feed."""
 
-    kind: Literal["message", "question", "relay", "turn", "step", "delta"]
+    kind: Literal["message", "question", "relay", "turn", "approval", "step", "delta"]
     agent: str
     turn: str = Field(description="The turn that the user or a trigger started")
     channel: str
     text: str
     question_id: str | None = None
+    approval_id: str | None = None
     status: Status | None = None
 
 

@@ -14,6 +14,7 @@ GATEWAY = "tool-gateway"
 INTERACTION = "interaction-agent"
 RESEARCH = "research-agent"
 NOTIFIER = "notifier"
+AO = "ao-messenger"  # Its subjects are in ao.py.
 
 
 class Nothing(Frozen):
@@ -74,7 +75,9 @@ IMPORT_FILE = Query(RESEARCH, "import", records.ImportFile, records.ImportProgre
 REVIEW = Query(RESEARCH, "review", records.Review, records.Reviewed)
 READ_FEED = Query(NOTIFIER, "feed", events.ReadFeed, events.FeedPage)
 
-PING = {name: Query(name, "ping", Nothing, Nothing) for name in (INTERACTION, RESEARCH, NOTIFIER)}
+PING = {
+    name: Query(name, "ping", Nothing, Nothing) for name in (INTERACTION, RESEARCH, NOTIFIER, AO)
+}
 
 RELAYS = Topic("rounds.v1.relay", letters.Letters[letters.Relay])
 EVENTS = Topic("rounds.v1.event", letters.Letters[events.Event])
