@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rounds import ao
+
 if TYPE_CHECKING:
     from rounds_shared.settings import Settings
 
@@ -17,6 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(ao.app, name="ao")
 
 Workspace = Annotated[
     str, typer.Option("--workspace", "-w", help="Each has its own agents and library.")
@@ -28,6 +31,7 @@ class Service(StrEnum):
     INTERACTION = "interaction-agent"
     RESEARCH = "research-agent"
     NOTIFIER = "notifier"
+    AO = "ao-messenger"
 
 
 @app.command()
@@ -72,6 +76,11 @@ def up(
         from rounds.stack import run
 
         run.up(settings if port is None else settings.model_copy(update={"port": port}))
+
+
+@ao.app.callback()
+def before_ao(context: typer.Context) -> None:
+    context.obj = context.with_resource(_settings())
 
 
 @app.command()

@@ -38,6 +38,8 @@ def progress(event: Event) -> None:
         note(f"  {event.agent}: {event.text}")
     elif event.kind == "message" or (event.kind == "relay" and event.status is None):
         say(f"{event.agent}: {event.text}")
+    elif event.kind == "approval":
+        say(event.text)
 
 
 def imported(name: str, report: ImportReport) -> str:

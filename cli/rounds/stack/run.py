@@ -24,6 +24,7 @@ log = structlog.get_logger()
 # In starting order. The gateway is last, so that it opens onto a whole stack.
 PACKAGES = {
     subjects.NOTIFIER: "rounds_notifier",
+    subjects.AO: "rounds_ao",
     subjects.RESEARCH: "rounds_research",
     subjects.INTERACTION: "rounds_interaction",
     subjects.GATEWAY: "rounds_gateway",

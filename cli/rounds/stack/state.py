@@ -34,6 +34,7 @@ def fingerprints(settings: Settings) -> dict[str, str]:
         for name, value in settings
         if name not in _NOT_THE_STACKS
     }
+    values["SEED_PHRASE"] = os.environ.get("SEED_PHRASE")
     if variable := PROVIDER_KEYS.get(settings.provider):
         values[variable] = os.environ.get(variable)
     return {k: hashlib.sha256(repr(v).encode()).hexdigest()[:4] for k, v in values.items()}

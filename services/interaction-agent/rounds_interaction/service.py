@@ -9,6 +9,7 @@ from rounds_interaction.desk import Desk
 from rounds_interaction.extractive import next_reply
 from rounds_interaction.prompt import SYSTEM_PROMPT
 from rounds_interaction.tools import registry_tools
+from rounds_shared.ao.tools import ao_tools
 from rounds_shared.connections import connect
 from rounds_shared.models import open_model
 from rounds_shared.runtime import outbox
@@ -38,6 +39,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             *registry_tools(bus, settings.delegate_timeout),
             Tool("message_to_research_agent", MessageToResearchAgent, delegator.run),
             send_message_tool(desk.review),
+            *ao_tools(settings, bus),
         ]
         async with host.running(Role(model, lambda _: SYSTEM_PROMPT, tools, desk.review)):
             yield

@@ -13,9 +13,11 @@ from rounds_research.library.library import Library
 from rounds_research.prompt import system_prompt
 from rounds_research.registry import Registry
 from rounds_research.sources.pubmed import PubMed
+from rounds_research.tools.digest import digest_tool
 from rounds_research.tools.files import file_tools
 from rounds_research.tools.relay import relay_tool
 from rounds_research.tools.sources import source_tools
+from rounds_shared.ao.tools import ao_tools
 from rounds_shared.bus import Bus
 from rounds_shared.connections import connect
 from rounds_shared.models import open_model
@@ -50,6 +52,8 @@ async def running(settings: Settings) -> AsyncIterator[None]:
                 *file_tools(registry.shelf, evidence, page_chars),
                 relay_tool(evidence),
                 send_message_tool(evidence.review),
+                *ao_tools(settings, links.bus),
+                *([digest_tool(registry.shelf)] if settings.ao_tools else []),
             ]
             prompt = partial(system_prompt, settings.sources)
             async with host.running(Role(model, prompt, tools, evidence.review, registry.repair)):

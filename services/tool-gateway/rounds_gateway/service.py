@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from rounds_contracts import limits, subjects
 from rounds_gateway.backend import Backend
 from rounds_gateway.errors import ErrorBody, handle_errors
-from rounds_gateway.routes import agents, events, library, probes, turns
+from rounds_gateway.routes import agents, ao, events, library, probes, turns
 from rounds_shared.connections import make_bus
 from rounds_shared.filestore import FileStore
 from rounds_shared.http import local_url
@@ -26,7 +26,7 @@ def make_app(backend: Backend) -> FastAPI:
     errors = {"model": ErrorBody, "description": "Refused"}
     app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
     app.state.backend = backend
-    for routes in (turns, agents, library, events, probes):
+    for routes in (turns, agents, library, events, ao, probes):
         app.include_router(routes.router)
     handle_errors(app)
     return app
