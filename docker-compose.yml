@@ -29,6 +29,7 @@ x-agents: &agents
   ROUNDS_CONTEXT_TOKENS:
   ROUNDS_TURN_TOKENS:
   ROUNDS_LEASE_SECONDS:
+  ROUNDS_AO_TOOLS:
   ANTHROPIC_API_KEY:
   OPENAI_API_KEY:
 
@@ -64,6 +65,26 @@ services:
     <<: *service
     command: serve notifier
 
+  ao-messenger:
+    <<: *service
+    command: serve ao-messenger
+    # The wallet has a volume of its own, which no other service can read.
+    volumes: ["data:/data", "wallet:/data/ao"]
+    environment:
+      <<: *servers
+      ROUNDS_AO_MODE:
+      ROUNDS_AO_URL:
+      ROUNDS_AO_MU_URL:
+      ROUNDS_AO_CU_URL:
+      ROUNDS_AO_GATEWAY_URL:
+      ROUNDS_AO_MODULE:
+      ROUNDS_AO_SCHEDULER:
+      ROUNDS_AO_AUTHORITY:
+      ROUNDS_AO_TIMEOUT:
+      ROUNDS_AO_WALLET:
+      ROUNDS_LEASE_SECONDS:
+      SEED_PHRASE:
+
   nats:
     image: nats:2.11-alpine
     restart: unless-stopped
@@ -85,3 +106,4 @@ services:
 volumes:
   data:
   redis:
+  wallet:
