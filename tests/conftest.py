@@ -7,11 +7,14 @@ import hypothesis
 import pytest
 from redis.asyncio import Redis
 
+from tests.support.ao import ScriptedAo
 from tests.support.loopback import serving
 from tests.support.model import ScriptedModel
 from tests.support.pubmed import ScriptedPubMed
 from tests.support.servers import real_servers
 from tests.support.stack import Stack
+
+SETTINGS = "ROUNDS_|ANTHROPIC_|OPENAI_|SEED_PHRASE"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -20,7 +23,7 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def configured(monkeypatch):
     """Clears the developer's own settings and keys, and gives what they were."""
-    cleared = {k: v for k, v in os.environ.items() if re.match("ROUNDS_|ANTHROPIC_|OPENAI_", k)}
+    cleared = {k: v for k, v in os.environ.items() if re.match(SETTINGS, k)}
     for name in cleared:
         monkeypatch.delenv(name)
     return cleared
@@ -55,9 +58,17 @@ async def pubmed():
 
 
 @pytest.fixture
-async def stack(servers, redis, model, pubmed, tmp_path):
+async def network():
+    scripted = ScriptedAo()
+    async with serving(scripted.handle) as scripted.url:
+        yield scripted
+
+
+@pytest.fixture
+async def stack(servers, redis, model, pubmed, network, tmp_path):
     settings = {
         **servers,
+        **network.settings,
         "data": tmp_path / "data",
         "port": 0,
         "model": "openai:scripted",

@@ -37,7 +37,8 @@ class Command:
 
 
 @pytest.fixture
-async def rounds(tmp_path, pubmed):
+async def rounds(tmp_path, pubmed, network):
     command = Command({"data": tmp_path / "my data", "port": "0", "pubmed_url": pubmed.url})
+    command.settings |= network.settings
     yield command
     await command("down")
