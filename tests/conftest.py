@@ -12,6 +12,7 @@ from tests.support.loopback import serving
 from tests.support.model import ScriptedModel
 from tests.support.pubmed import ScriptedPubMed
 from tests.support.servers import real_servers
+from tests.support.sources import ScriptedSources
 from tests.support.stack import Stack
 
 SETTINGS = "ROUNDS_|ANTHROPIC_|OPENAI_|SEED_PHRASE"
@@ -58,6 +59,13 @@ async def pubmed():
 
 
 @pytest.fixture
+async def outside():
+    scripted = ScriptedSources()
+    async with serving(scripted.handle) as scripted.url:
+        yield scripted
+
+
+@pytest.fixture
 async def network():
     scripted = ScriptedAo()
     async with serving(scripted.handle) as scripted.url:
@@ -65,7 +73,7 @@ async def network():
 
 
 @pytest.fixture
-async def stack(servers, redis, model, pubmed, network, tmp_path):
+async def stack(servers, redis, model, pubmed, outside, network, tmp_path):
     settings = {
         **servers,
         **network.settings,
@@ -74,6 +82,9 @@ async def stack(servers, redis, model, pubmed, network, tmp_path):
         "model": "openai:scripted",
         "model_url": model.url,
         "pubmed_url": pubmed.url,
+        **outside.settings,
+        # Each source has a rate limit, which only the tests of those sources should wait for.
+        "sources": "library,pubmed",
     }
     async with aiohttp.ClientSession() as session, aclosing(Stack(session, settings)) as services:
         yield services

@@ -10,8 +10,7 @@ from rounds_ao.keys import jwk
 from rounds_gateway.backend import Backend
 from rounds_gateway.mcp.ao_tools import add_ao_tools
 from rounds_shared import retry
-from rounds_shared.connections import make_bus
-from rounds_shared.filestore import FileStore
+from rounds_shared.connections import connect
 from rounds_shared.settings import Settings
 
 
@@ -53,11 +52,9 @@ def mcp(stack):
 
     @asynccontextmanager
     async def opened():
-        settings, server = Settings(**stack.settings), MCPServer("test")
-        files = FileStore(settings)
-        backend = Backend(make_bus(settings, "tool-gateway", files), files)
-        add_ao_tools(server, backend)
-        async with backend.bus.connected(), Client(server) as client:
-            yield Tools(client)
+        async with connect(Settings(**stack.settings), "tool-gateway") as links:
+            add_ao_tools(server := MCPServer("test"), Backend(links.bus, links.files))
+            async with links.bus.connected(), Client(server) as client:
+                yield Tools(client)
 
     return opened

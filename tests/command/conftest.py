@@ -37,8 +37,8 @@ class Command:
 
 
 @pytest.fixture
-async def rounds(tmp_path, pubmed, network):
+async def rounds(tmp_path, pubmed, outside, network):
     command = Command({"data": tmp_path / "my data", "port": "0", "pubmed_url": pubmed.url})
-    command.settings |= network.settings
+    command.settings |= outside.settings | network.settings
     yield command
     await command("down")
