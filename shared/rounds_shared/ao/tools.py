@@ -13,8 +13,8 @@ from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool, as_json
 from rounds_shared.settings import Settings
 
 WAITING = (
-    "Nothing has been sent. The user has been asked, and the outcome will come as a later "
-    "message. Do not repeat this call."
+    "Nothing has been sent. Tell the user that `rounds ao approvals` shows what waits for them. "
+    "The outcome will come as a later message. Do not repeat this call."
 )
 
 
