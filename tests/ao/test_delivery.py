@@ -126,18 +126,17 @@ async def test_a_result_that_cannot_be_read_names_the_unit_and_the_status(api, n
 
 
 @pytest.mark.parametrize(
-    ("mode", "stage", "status", "posts"),
+    ("mode", "status", "posts"),
     [
-        ("legacy", "post", "done", 2),
-        ("mainnet", "post", "unknown", 1),
-        ("mainnet", "result", "done", 1),
+        ("legacy", "done", 2),
+        ("mainnet", "unknown", 1),
     ],
     indirect=["mode"],
 )
-async def test_after_kill_9_the_write_has_run_once(stack, network, mode, stage, status, posts):
+async def test_after_kill_9_the_write_has_run_once(stack, network, mode, status, posts):
     api = await stack.start(without=[AO])
     doomed = await stack.spawn(AO)
-    network.script(stage, gate := Gate())
+    network.script("post", gate := Gate())
     sending = asyncio.create_task(send(api))
     await gate.reached.wait()
     doomed.kill()
@@ -167,8 +166,8 @@ async def test_a_worker_that_wakes_late_posts_nothing(stack, network):
 
 async def test_a_write_outlives_a_caller_that_gave_up(stack, network, monkeypatch):
     monkeypatch.setattr(client, "PATIENCE_SECONDS", 0)
-    api = await stack.start()
-    network.script("post", gate := Gate())
+    api = await stack.start(ao_mode="mainnet")
+    network.script("result", gate := Gate())
     sending = asyncio.create_task(send(api, id="once"))
     await gate.reached.wait()
     await stack.stop(AO)

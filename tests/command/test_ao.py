@@ -1,12 +1,17 @@
 """`rounds ao`, against a running gateway."""
 
+import asyncio
 import json
 import shlex
 
 import pytest
+from structlog.testing import capture_logs
+from typer.testing import CliRunner
 
+from rounds.main import app
 from tests.support.ao import PROCESS, tags
 from tests.support.model import say, tool, use
+from tests.support.stack import as_environment
 
 HYPHENATED = "-w" + PROCESS[2:]
 
@@ -18,12 +23,28 @@ async def api(stack, rounds):
     return api
 
 
-async def test_each_command_reaches_the_network(api, rounds, network, tmp_path):
+@pytest.fixture
+def run(rounds):
+    """The command in this process, which spares a second of imports each time."""
+
+    async def invoke(*arguments, code=0):
+        environment = as_environment(rounds.settings)
+        with capture_logs():  # The services' logs would join its output.
+            result = await asyncio.to_thread(
+                CliRunner().invoke, app, [*map(str, arguments)], env=environment
+            )
+        assert result.exit_code == code, result.output
+        return result
+
+    return invoke
+
+
+async def test_each_command_reaches_the_network(api, run, network, tmp_path):
     async def ao(*arguments, code=0):
-        return json.loads((await rounds("ao", *arguments, code=code)).out)
+        return json.loads((await run("ao", *arguments, code=code)).stdout)
 
     (lua := tmp_path / "a.lua").write_bytes("\ufeffreturn 'é'\r\n".encode())
-    address = (await rounds("ao", "address")).out.strip()
+    address = (await run("ao", "address")).stdout.strip()
     assert (await ao("spawn"))["processId"] == network.ran[0].id
     await ao("eval", HYPHENATED, "--file", lua)
     for _ in range(2):
@@ -37,20 +58,20 @@ async def test_each_command_reaches_the_network(api, rounds, network, tmp_path):
     assert (await ao("read", PROCESS, "Action=Info", code=1))["error"] == "boom"
 
 
-async def test_an_approval_comes_with_the_commands_that_decide_it(api, rounds, model, network):
+async def test_an_approval_comes_with_the_commands_that_decide_it(api, run, model, network):
     write = tool("sendAOMessage", processId=PROCESS, tags=tags(Action="Ping"))
     model.script("interaction", use(write, tool("spawnProcess")), say("Asked."))
-    asked = (await rounds("ask", "-w", "lab", "Go")).out
-    listed = (await rounds("ao", "approvals", "-w", "lab")).out
+    asked = (await run("ask", "-w", "lab", "Go")).stdout
+    listed = (await run("ao", "approvals", "-w", "lab")).stdout
     send, spawn = listed.split("\n\n")
     assert (send in asked, spawn in asked, '"Action" = "Ping"' in send) == (True, True, True)
 
-    approved = await rounds(*shlex.split(send.splitlines()[-2].partition(": rounds")[2]))
-    await rounds(*shlex.split(spawn.splitlines()[-1].partition(": rounds")[2]))
-    assert [item.id for item in network.ran] == [json.loads(approved.out)["messageId"]]
+    approved = await run(*shlex.split(send.splitlines()[-2].partition(": rounds")[2]))
+    await run(*shlex.split(spawn.splitlines()[-1].partition(": rounds")[2]))
+    assert [item.id for item in network.ran] == [json.loads(approved.stdout)["messageId"]]
 
 
-async def test_bad_input_is_refused_before_anything_starts(rounds, tmp_path):
+async def test_bad_input_is_refused_before_anything_starts(rounds, run, tmp_path):
     (binary := tmp_path / "a.pdf").write_bytes(b"\xff\xfe\xfd")
     for arguments, error in [
         (["short", "A=1"], "processId"),
@@ -58,7 +79,7 @@ async def test_bad_input_is_refused_before_anything_starts(rounds, tmp_path):
         ([PROCESS, "A=1", "--file", binary], "a.pdf is not UTF-8"),
         ([PROCESS, "A=1", "--file", binary, "--data", "x"], "not both"),
     ]:
-        err = (await rounds("ao", "send", *arguments, code=1)).err
+        err = (await run("ao", "send", *arguments, code=1)).stderr
         assert (err.startswith("Error: "), error in err) == (True, True)
     assert not rounds.data.exists()
 
