@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rounds.options import Workspace, loaded_settings
+
 if TYPE_CHECKING:
     from rounds.ao_commands import Commands
 
@@ -19,13 +21,12 @@ WriteId = Annotated[
     str | None, typer.Option("--id", help="A repeat with the same id writes nothing more.")
 ]
 Approval = Annotated[str, typer.Argument(help="The approval's id.")]
-Workspace = Annotated[str, typer.Option("--workspace", "-w", help="Whose agents asked.")]
 
 
 def _commands(context: typer.Context, workspace: str = "default") -> "Commands":
     from rounds.ao_commands import Commands
 
-    return Commands(context.obj, workspace)
+    return Commands(context.with_resource(loaded_settings()), workspace)
 
 
 @app.command()

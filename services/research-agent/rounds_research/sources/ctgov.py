@@ -1,6 +1,8 @@
 """ClinicalTrials.gov, through its API version 2."""
 
 import re
+from collections.abc import Sequence
+from datetime import date
 
 from redis.asyncio import Redis
 
@@ -14,12 +16,15 @@ from rounds_shared.settings import Settings
 
 # It publishes no limit; 50 requests a minute is often quoted.
 GAP_MS, BURST = 1500, 10
+PAGE_SIZE = 200
 # A whole study can take 500 kB, most of it results and sites.
 _MODULES = (
     "Identification Status SponsorCollaborators Description Conditions Design ArmsInterventions "
     "Outcomes Eligibility"
 )
-REGISTRATION = ",".join([*(f"{name}Module" for name in _MODULES.split()), "HasResults"])
+REGISTRATION = ",".join(
+    [*(f"{name}Module" for name in _MODULES.split()), "HasResults", "LocationCountry"]
+)
 _OWN_SYNTAX = re.compile(r"\b(AREA|SEARCH|RANGE|EXPANSION|COVERAGE)\[")
 
 
@@ -31,14 +36,14 @@ class ClinicalTrials:
     async def aclose(self) -> None:
         await self._endpoint.aclose()
 
-    async def search(self, query: str, limit: int) -> Found:
+    async def search(self, query: str, limit: int, since: date | None = None) -> Found:
         foreign = has_tags(query) and not _OWN_SYNTAX.search(query)
         carried = carry(query, _spell) if foreign else Carried(query)
         wanted = {
             "query.term": carried.query,
             "sort": "@relevance",
             "countTotal": "true",
-            "pageSize": str(limit),
+            "pageSize": str(min(limit, PAGE_SIZE)),
             "fields": REGISTRATION,
         }
 
@@ -48,13 +53,15 @@ class ClinicalTrials:
         total, records = await paged(page, limit)
         return Found(total, records, carried.warnings("ClinicalTrials.gov"), sent=carried.query)
 
-    async def look_up(self, cited: str) -> Record | None:
-        if not cited.startswith("NCT"):
-            return None
+    async def look_up(self, ids: Sequence[str]) -> list[Record]:
+        if not (ncts := [name for name in ids if re.fullmatch(r"NCT\d{8}", name)]):
+            return []
+        path, fields = f"/studies/{ncts[0]}", {"fields": REGISTRATION}
+        if ncts[1:]:
+            path = "/studies"
+            fields |= {"filter.ids": ",".join(ncts), "pageSize": str(len(ncts))}
         none: Page[Record] = Page(0, [], None)
-        path, fields = f"/studies/{cited}", {"fields": REGISTRATION}
-        page = await self._endpoint.ask(path, fields, read_page, absent=none)
-        return next((record for record in page.items if record.id == cited), None)
+        return (await self._endpoint.ask(path, fields, read_page, absent=none)).items
 
     async def full_text(self, record: Record) -> str | None:
         """A trial's posted results."""
