@@ -23,11 +23,6 @@ from rounds_shared.settings import Settings
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _Client(Client):
-    async def call(self, method: str, path: str, body: object) -> Any:
-        return await self._once(method, path, json=body)
-
-
 class Commands:
     def __init__(self, settings: Settings, workspace: str) -> None:
         self._settings = settings
@@ -92,8 +87,8 @@ class Commands:
         url = background.gateway(self._settings)
 
         async def run() -> Any:
-            async with aclosing(_Client(url, self._workspace)) as client:
-                return await client.call(method, path, body)
+            async with aclosing(Client(url, self._workspace)) as client:
+                return await client.request(method, path, json=body)
 
         return asyncio.run(run())
 
