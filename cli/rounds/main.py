@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rounds import watch_app
+from rounds import ao, watch_app
 from rounds.options import Workspace
 from rounds.options import loaded_settings as _settings
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(watch_app.app, name="watch")
+app.add_typer(ao.app, name="ao")
 
 
 class Service(StrEnum):
@@ -25,6 +26,7 @@ class Service(StrEnum):
     INTERACTION = "interaction-agent"
     RESEARCH = "research-agent"
     NOTIFIER = "notifier"
+    AO = "ao-messenger"
 
 
 @app.command()
