@@ -11,6 +11,7 @@ from urllib.parse import quote
 import aiohttp
 
 from rounds_contracts.base import COORDINATOR
+from rounds_contracts.checks import Checked
 from rounds_contracts.errors import Code, Problem, RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.records import Export, ImportReport, Results, Search
@@ -80,6 +81,9 @@ class Client:
             turn = await self._turn("GET", f"{path}/turns/{turn_id}", params={"wait": 30})
             if turn.status != "working":
                 return turn
+
+    async def check(self, text: str) -> Checked:
+        return Checked.model_validate(await self._once("POST", "/check", json={"text": text}))
 
     async def cancel(self, turn: str) -> None:
         await self.request("POST", f"/turns/{turn}/cancel")

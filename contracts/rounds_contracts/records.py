@@ -126,14 +126,3 @@ class Export(AgentRef):
 
 class Exported(Frozen):
     content: str
-
-
-class Review(InWorkspace):
-    text: str
-
-
-class Reviewed(Frozen):
-    """The text, ending with a note if it cites what is unknown or retracted."""
-
-    text: str
-    sources: list[Reference] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from rounds_contracts import agents, events, letters, records, turns
+from rounds_contracts import agents, checks, events, letters, records, turns
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Problem
 
@@ -73,7 +73,8 @@ SEARCH = Query(RESEARCH, "search", records.Search, records.Results)
 BROWSE_LIBRARY = Query(RESEARCH, "library", records.BrowseLibrary, records.Results)
 EXPORT = Query(RESEARCH, "export", records.Export, records.Exported)
 IMPORT_FILE = Query(RESEARCH, "import", records.ImportFile, records.ImportProgress)
-REVIEW = Query(RESEARCH, "review", records.Review, records.Reviewed)
+REVIEW = Query(RESEARCH, "review", checks.Review, checks.Reviewed)
+CHECK = Query(RESEARCH, "check", checks.Check, checks.Checked)
 READ_FEED = Query(NOTIFIER, "feed", events.ReadFeed, events.FeedPage)
 
 PING = {

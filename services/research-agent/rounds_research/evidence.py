@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from rounds_contracts.checks import Reviewed
 from rounds_contracts.citations import find_ids
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import (
@@ -13,11 +14,10 @@ from rounds_contracts.records import (
     BrowseLibrary,
     Record,
     Results,
-    Reviewed,
     Search,
     SourceOutcome,
 )
-from rounds_research.citations import review
+from rounds_research.citations import checker
 from rounds_research.citations.ledger import Ledger
 from rounds_research.library.library import Library
 from rounds_research.records import all_ids, with_full_text
@@ -147,9 +147,7 @@ class Evidence:
         return f"{text.rstrip()}\n\n{await asyncio.to_thread(closing, cited, searches)}"
 
     async def review(self, workspace: str, text: str) -> Reviewed:
-        text = review.without_notes(text)
-        ids = find_ids(text)
-        return review.review(text, ids, await self.find(workspace, ids))
+        return await checker.reviewed(self.find, workspace, text)
 
     def _chosen(self, asked: Sequence[str] | None) -> list[str]:
         names = list(dict.fromkeys(name.strip().lower() for name in asked or self._enabled))

@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 from rounds_contracts import limits, subjects, watches
+from rounds_research.citations import checker
 from rounds_research.citations.ledger import Ledger
 from rounds_research.evidence import Evidence
 from rounds_research.extractive.policy import next_reply
@@ -55,6 +56,8 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             links.bus.answer(
                 subjects.EXPORT, Exports(registry, evidence).make, limits.SEARCH_SECONDS
             )
+            check = partial(checker.checked, evidence.find, sources)
+            links.bus.answer(subjects.CHECK, check, limits.CHECK_SECONDS)
             tables = WatchTables(links, host.store, library)
             watching = Watching(links, host.store, tables, Runner(sources, evidence))
             _answer_for_watches(links.bus, watching)
@@ -93,7 +96,8 @@ def _answer_for_sources(bus: Bus, evidence: Evidence, imports: Imports) -> None:
     bus.answer(subjects.SEARCH, evidence.search, limits.SEARCH_SECONDS)
     bus.answer(subjects.BROWSE_LIBRARY, evidence.browse, limits.SEARCH_SECONDS)
     bus.answer(subjects.IMPORT_FILE, imports.progress)
-    bus.answer(subjects.REVIEW, lambda wanted: evidence.review(wanted.workspace, wanted.text))
+    seconds = limits.CHECK_SECONDS
+    bus.answer(subjects.REVIEW, lambda asked: evidence.review(asked.workspace, asked.text), seconds)
 
 
 def _answer_for_watches(bus: Bus, watching: Watching) -> None:
