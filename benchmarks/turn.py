@@ -56,7 +56,7 @@ def main() -> None:
     starts = {
         "peer": partial(sides.peer, options.peer_python),
         "one process": partial(sides.rounds, apart=False),
-        "four processes": partial(sides.rounds, apart=True),
+        "a process each": partial(sides.rounds, apart=True),
     }
     print("| History | Services in | Cache | Rounds, ms | SDK, ms | Ratio (range) |")
     print("|---|---|---|---|---|---|")

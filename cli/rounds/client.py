@@ -83,7 +83,7 @@ class Client:
                 return turn
 
     async def check(self, text: str) -> Checked:
-        return Checked.model_validate(await self._once("POST", "/check", json={"text": text}))
+        return Checked.model_validate(await self.request("POST", "/check", json={"text": text}))
 
     async def cancel(self, turn: str) -> None:
         await self.request("POST", f"/turns/{turn}/cancel")

@@ -7,8 +7,6 @@ from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from rounds import screen
 from rounds.client import Client
 from rounds.stack import background
@@ -59,10 +57,7 @@ def add(settings: Settings, workspace: str, files: Sequence[Path]) -> int:
 
 def _check(files: Sequence[Path], **given: str) -> None:
     """Refuse bad input before anything is started or stored."""
-    try:
-        _Input(**given)
-    except ValidationError as error:
-        raise RoundsError.invalid(error.errors()) from None
+    _Input(**given)
     for path in files:
         if path.is_dir():
             raise RoundsError(Code.INVALID_REQUEST, f"{path} is a folder: name the files in it.")

@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from rounds import ao, watch_app
-from rounds.options import Workspace
-from rounds.options import loaded_settings as _settings
+from rounds.options import Workspace, loaded_settings
 
 app = typer.Typer(
     help="Long-lived medical research agents. A research aid, not medical advice.",
@@ -40,7 +39,7 @@ def ask(
     workspace: Workspace = "default",
 ) -> None:
     """Ask a question. Starts Rounds in the background if it is not running."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds import commands
 
         raise typer.Exit(
@@ -56,7 +55,7 @@ def add(
     workspace: Workspace = "default",
 ) -> None:
     """Add files to the library."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds import commands
 
         raise typer.Exit(commands.add(settings, workspace, files))
@@ -69,7 +68,7 @@ def check(
     workspace: Workspace = "default",
 ) -> None:
     """Check a text's claims against the sources that it cites. Exits with 1 if any fails."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.check import check as check_file
 
         raise typer.Exit(check_file(settings, workspace, file, as_json=as_json))
@@ -78,7 +77,7 @@ def check(
 @app.command()
 def mcp(workspace: Workspace = "default") -> None:
     """Serve MCP on standard input and output. Starts Rounds in the background when needed."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds import mcp_bridge
 
         mcp_bridge.serve(settings, workspace)
@@ -96,7 +95,7 @@ def search(
     workspace: Workspace = "default",
 ) -> None:
     """Search the library and the outside sources, as an agent does."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.sources import search
 
         raise typer.Exit(
@@ -120,7 +119,7 @@ def export(
     workspace: Workspace = "default",
 ) -> None:
     """Export an agent's references, or its report as one HTML file."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.sources import export
 
         day = since.date() if since else None
@@ -130,7 +129,7 @@ def export(
 @app.command()
 def status(workspace: Workspace = "default") -> None:
     """Show what is running, waiting or failing. Exits with 1 on a failure, 3 if not running."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.status import status
 
         raise typer.Exit(status(settings, workspace))
@@ -141,7 +140,7 @@ def up(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes a free one.")] = None,
 ) -> None:
     """Run NATS, Redis and all the services in the foreground."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.stack import run
 
         run.up(settings if port is None else settings.model_copy(update={"port": port}))
@@ -150,7 +149,7 @@ def up(
 @app.command()
 def down() -> None:
     """Stop Rounds. Agents, reports and unfinished turns are kept."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.stack import background
 
         stopped = background.stop(settings.data)
@@ -160,7 +159,7 @@ def down() -> None:
 @app.command()
 def serve(service: Service) -> None:
     """Run one service, on the servers at ROUNDS_NATS_URL and ROUNDS_REDIS_URL."""
-    with _settings() as settings:
+    with loaded_settings() as settings:
         from rounds.stack import run
 
         run.serve(settings, service.value)

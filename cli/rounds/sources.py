@@ -6,15 +6,12 @@ import textwrap
 from contextlib import aclosing
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
 
 from rounds import screen
 from rounds.client import Client
 from rounds.stack import background
 from rounds_contracts.agents import InWorkspace
-from rounds_contracts.base import Frozen, agent_id
+from rounds_contracts.base import agent_id
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import SOURCE_NAMES, Export, Record, Results, Search, SourceOutcome
 from rounds_shared.settings import Settings
@@ -22,14 +19,12 @@ from rounds_shared.settings import Settings
 PREVIEW_CHARS = 240
 _FORMATS = {".ris": "ris", ".bib": "bibtex", ".csv": "csv", ".html": "html", ".htm": "html"}
 
-Message = TypeVar("Message", bound=Frozen)
-
 
 def search(
     settings: Settings, workspace: str, query: str, sources: list[str], limit: int, as_json: bool
 ) -> int:
     names = " ".join(sources).replace(",", " ").split()
-    wanted = _valid(Search, workspace=workspace, query=query, sources=names, limit=limit)
+    wanted = Search(workspace=workspace, query=query, sources=names, limit=limit)
     url = background.gateway(settings)
 
     async def run() -> Results:
@@ -56,7 +51,7 @@ def export(
     report: str | None,
     output: Path | None,
 ) -> int:
-    _valid(InWorkspace, workspace=workspace)
+    InWorkspace(workspace=workspace)
     kind = kind or (_FORMATS.get(output.suffix.lower()) if output else "ris")
     if not kind:
         raise RoundsError(Code.INVALID_REQUEST, f"Give --format: it cannot be told from {output}.")
@@ -66,7 +61,7 @@ def export(
         async with aclosing(Client(url, workspace)) as client:
             name = agent_id(agent) if agent else _only(await client.agent_ids())
             fields = {"agent": name, "format": kind, "since": since, "path": report}
-            return await client.export(_valid(Export, workspace=workspace, **fields))
+            return await client.export(Export(workspace=workspace, **fields))
 
     content = asyncio.run(run())
     if output:
@@ -77,13 +72,6 @@ def export(
     if len(content.splitlines()) < 2:
         screen.note("There are no new references." if since else "Its files cite no source.")
     return 0
-
-
-def _valid(kind: type[Message], **given: Any) -> Message:
-    try:
-        return kind(**given)
-    except ValidationError as error:
-        raise RoundsError.invalid(error.errors()) from None
 
 
 def _only(agents: list[str]) -> str:

@@ -8,7 +8,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from tests.support.model import Gate, delegate, say, tool, use
 
-READ_ONLY = {"list_agents", "list_files", "read_file", "search_sources"}
+READ_ONLY = {"list_agents", "list_files", "read_file", "search_sources", "check_citations"}
 WRITING = {"ask", "create_agent", "message_to_research_agent"}
 
 
@@ -72,6 +72,9 @@ async def test_a_host_researches_a_topic_and_reads_the_report(api, model, pubmed
         assert "Wrong key" in await call("ask", message="Go")
         pubmed.add(1, "A paper")
         assert (await call("search_sources", query="x"))["records"][0]["id"] == "PMID:1"
+        [claim] = (await call("check_citations", text="It works [PMID:2]."))["claims"]
+        assert claim["verdict"] == "unknown_source"
+        assert "processId" in await call("sendAOMessage", processId="short", tags=[])
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/v1/chat/completions", "/agents/interaction/a/library"])

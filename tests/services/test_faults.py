@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from rounds_gateway import backend
 from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.stack import INTERACTION, NOTIFIER, RESEARCH
@@ -76,7 +77,9 @@ async def test_a_parent_killed_while_it_waits_does_not_delegate_twice(stack, mod
     await api.assert_sound()
 
 
-async def test_a_paused_worker_that_wakes_late_changes_nothing(stack, model):
+async def test_a_paused_worker_that_wakes_late_changes_nothing(stack, model, monkeypatch):
+    # NATS goes on giving the paused replica half of the requests, and each of those times out.
+    monkeypatch.setattr(backend, "PATIENCE_SECONDS", 100)
     api = await stack.start(without=[RESEARCH], lease_seconds=LEASE)
     zombie = await stack.spawn(RESEARCH)
     await api.create("dmd")

@@ -17,6 +17,7 @@ from rounds_contracts import agents, subjects
 from rounds_contracts.instructions import MCP_INSTRUCTIONS
 from rounds_gateway.backend import Backend
 from rounds_gateway.mcp import tools
+from rounds_gateway.mcp.ao_tools import add_ao_tools
 from rounds_gateway.mcp.calls import shown, workspace
 from rounds_shared.tasks import Tasks
 
@@ -50,7 +51,7 @@ def make_server(backend: Backend) -> MCPServer:
         "rounds", "Rounds", instructions=MCP_INSTRUCTIONS, version=version("rounds"), log_level=None
     )
     server.backend = backend
-    for add in (tools.add_turn_tools, tools.add_agent_tools, tools.add_source_tools):
+    for add in (tools.add_turn_tools, tools.add_agent_tools, tools.add_source_tools, add_ao_tools):
         add(server, backend)
 
     @server.resource("rounds://agents/{agent}/files/{+path}", mime_type="text/markdown")

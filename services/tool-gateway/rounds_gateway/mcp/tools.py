@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rounds_contracts import agents, limits, subjects
 from rounds_contracts.base import COORDINATOR, agent_id
+from rounds_contracts.checks import Check, Checked
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.records import Results, Search
@@ -106,6 +107,14 @@ def add_source_tools(server: MCPServer, backend: Backend) -> None:
             results = await backend.ask(subjects.SEARCH, wanted, limits.SEARCH_SECONDS + 1)
         short = [r.model_copy(update={"abstract": _start(r.abstract)}) for r in results.records]
         return results.model_copy(update={"records": short})
+
+    @server.tool(title="Check citations", annotations=searches)
+    async def check_citations(text: str) -> Checked:
+        """Check each claim in a text against the source that it cites, as in [PMID:10449429].
+        Finds unknown and retracted sources, misquotations and wrong numbers. A pass is no proof."""
+        with shown():
+            wanted = Check(workspace=workspace.get(), text=text)
+            return await backend.ask(subjects.CHECK, wanted, limits.CHECK_SECONDS + 1)
 
 
 def _start(text: str) -> str:
