@@ -14,6 +14,7 @@ GATEWAY = "tool-gateway"
 INTERACTION = "interaction-agent"
 RESEARCH = "research-agent"
 NOTIFIER = "notifier"
+AO = "ao-messenger"  # Its subjects are in ao.py.
 
 
 class Nothing(Frozen):
@@ -76,7 +77,9 @@ REVIEW = Query(RESEARCH, "review", checks.Review, checks.Reviewed)
 CHECK = Query(RESEARCH, "check", checks.Check, checks.Checked)
 READ_FEED = Query(NOTIFIER, "feed", events.ReadFeed, events.FeedPage)
 
-PING = {name: Query(name, "ping", Nothing, Nothing) for name in (INTERACTION, RESEARCH, NOTIFIER)}
+PING = {
+    name: Query(name, "ping", Nothing, Nothing) for name in (INTERACTION, RESEARCH, NOTIFIER, AO)
+}
 
 RELAYS = Topic("rounds.v1.relay", letters.Letters[letters.Relay])
 EVENTS = Topic("rounds.v1.event", letters.Letters[events.Event])

@@ -15,6 +15,7 @@ from rounds_research.prompt import system_prompt
 from rounds_research.registry import Registry
 from rounds_research.reports.exports import Exports
 from rounds_research.sources.outside import open_sources
+from rounds_research.tools.digest import digest_tool
 from rounds_research.tools.files import file_tools
 from rounds_research.tools.relay import relay_tool
 from rounds_research.tools.sources import source_tools
@@ -22,6 +23,7 @@ from rounds_research.tools.watches import watch_tools
 from rounds_research.watch_tables import WatchTables
 from rounds_research.watches.run import Runner
 from rounds_research.watching import Watching
+from rounds_shared.ao.tools import ao_tools
 from rounds_shared.bus import Bus
 from rounds_shared.connections import connect
 from rounds_shared.models import open_model
@@ -67,6 +69,8 @@ async def running(settings: Settings) -> AsyncIterator[None]:
                 *watch_tools(watching),
                 relay_tool(evidence),
                 send_message_tool(evidence.review),
+                *ao_tools(settings, links.bus),
+                *([digest_tool(registry.shelf)] if settings.ao_tools else []),
             ]
             prompt = partial(system_prompt, settings.sources)
             role = Role(model, prompt, tools, evidence.review, registry.repair, watching.on_alarm)

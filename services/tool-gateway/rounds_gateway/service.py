@@ -20,6 +20,7 @@ from rounds_gateway.mcp.server import open_endpoint
 from rounds_gateway.origins import SameOrigin
 from rounds_gateway.routes import (
     agents,
+    ao,
     chat,
     checks,
     events,
@@ -43,7 +44,7 @@ def make_app(
     errors = {"model": ErrorBody, "description": "Refused"}
     app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
     app.state.backend, app.state.completions = backend, completions
-    for routes in (chat, turns, agents, exports, library, checks, watches, events, probes):
+    for routes in (chat, turns, agents, exports, library, checks, watches, events, ao, probes):
         app.include_router(routes.router)
     app.router.routes.append(Route(MCP_PATH, mcp))
     handle_errors(app)
