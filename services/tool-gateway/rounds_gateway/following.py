@@ -58,8 +58,10 @@ async def converse(backend: Backend, message: SendMessage) -> AsyncGenerator[Eve
 
     async def wait(turn: Turn) -> None:
         try:
+            # A repeated message's turn may have ended before anyone was listening.
+            is_followed = listening.is_set() and turn.status == "working"
             turn = await _finished(backend, message.workspace, turn)
-            if listening.is_set():
+            if is_followed:
                 await pause(ended, FEED_SECONDS)
             news.put_nowait(turn)
             for late in turn.pending:
