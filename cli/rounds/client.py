@@ -33,7 +33,7 @@ class Client:
 
     async def add(self, path: Path, on_progress: Callable[[int], None]) -> ImportReport:
         name = {"filename": path.name.encode(errors="replace").decode()[-255:]}
-        options = {"params": name, "headers": {"Accept": "application/x-ndjson"}}
+        options: dict[str, Any] = {"params": name, "headers": {"Accept": "application/x-ndjson"}}
         with path.open("rb") as file:
             async with self._reply("POST", "/library", data=file, **options) as reply:
                 while line := await reply.content.readline(max_line_length=2**24):
@@ -49,6 +49,15 @@ class Client:
         params = {"q": wanted.query, "sources": sources, "limit": wanted.limit}
         return Results.model_validate(await self.request("GET", "/search", params=params))
 
+    async def read(self, path: str, version: int | None) -> str:
+        params = {} if version is None else {"version": version}
+        async with self._reply("GET", path, params=params) as reply:
+            return await reply.text()
+
+    async def ready(self) -> None:
+        async with self._reply("GET", "/ready", root=self._url):
+            pass
+
     async def agent_ids(self) -> list[str]:
         return [agent["id"] for agent in (await self.request("GET", "/agents"))["agents"]]
 
@@ -59,11 +68,13 @@ class Client:
 
     @asynccontextmanager
     async def _reply(
-        self, method: str, path: str, **options: Any
+        self, method: str, path: str, root: str | None = None, **options: Any
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """For a reply that is JSON only if it is a refusal."""
         try:
-            async with self._session.request(method, self._base + path, **options) as reply:
+            async with self._session.request(
+                method, (root or self._base) + path, **options
+            ) as reply:
                 if not reply.ok:
                     raise RoundsError.of(Problem.model_validate((await reply.json())["error"]))
                 yield reply

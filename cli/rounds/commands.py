@@ -1,26 +1,21 @@
 """`rounds ask` and `rounds add`. Each returns its exit code."""
 
 import asyncio
-import uuid
 from collections.abc import Callable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 
 from rounds import screen
 from rounds.client import Client
+from rounds.conversing import converse, succeeded
 from rounds.stack import background
 from rounds_contracts import limits
 from rounds_contracts.agents import InWorkspace, readable_folder
-from rounds_contracts.base import COORDINATOR, Text
+from rounds_contracts.base import Text
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.turns import SavedFile, Turn
 from rounds_shared.settings import Settings
-from rounds_shared.signals import pause
-from rounds_shared.tasks import Tasks
-
-# Progress is shown if the feed is there, but the answer never waits long for it.
-FEED_SECONDS = 2
 
 
 class _Input(InWorkspace):
@@ -28,7 +23,12 @@ class _Input(InWorkspace):
 
 
 def ask(
-    settings: Settings, workspace: str, question: str, files: Sequence[Path], reply_to: str | None
+    settings: Settings,
+    workspace: str,
+    question: str,
+    files: Sequence[Path],
+    reply_to: str | None,
+    as_json: bool = False,
 ) -> int:
     _check(files, workspace=workspace, question=question)
     url = background.gateway(settings)
@@ -38,8 +38,9 @@ def ask(
             if not await _add_all(client, files, screen.note):
                 return 1
             where = partial(_location, settings, client, workspace)
-            show = partial(screen.outcome, workspace=workspace, where=where)
-            return await _converse(client, question, reply_to, show)
+            on_turn = _print_json if as_json else partial(_present, where, workspace)
+            on_event = (lambda _: None) if as_json else screen.progress
+            return int(not await converse(client, question, reply_to, on_event, on_turn))
 
     return asyncio.run(run())
 
@@ -83,45 +84,14 @@ async def _add_all(client: Client, files: Sequence[Path], tell: Callable[[str], 
     return all_read
 
 
-async def _converse(
-    client: Client, question: str, reply_to: str | None, show: Callable[[Turn], str]
-) -> int:
-    turn_id = uuid.uuid4().hex
-    listening, ended = asyncio.Event(), asyncio.Event()
-
-    async def follow() -> None:
-        async for event in client.events(listening.set):
-            if event.turn == turn_id:
-                screen.progress(event)
-                if event.kind == "turn":
-                    ended.set()
-
-    async with aclosing(Tasks()) as tasks:
-        tasks.spawn(follow())
-        await pause(listening, FEED_SECONDS)
-        try:
-            await client.send(turn_id, question, reply_to)
-            turn = await client.finished(COORDINATOR, turn_id)
-            await pause(ended, FEED_SECONDS)
-            succeeded = [_present(turn, show)]
-            for late in turn.pending:
-                screen.note(f"Waiting for {late.agent}…")
-                succeeded.append(_present(await client.finished(late.agent, late.turn), show))
-        except asyncio.CancelledError:
-            with suppress(RoundsError):
-                await client.cancel(turn_id)
-                screen.note("Cancelled.")
-            raise
-    return 0 if all(succeeded) else 1
+def _present(where: Callable[[SavedFile], str], workspace: str, turn: Turn) -> None:
+    if succeeded(turn):
+        screen.note("")
+    (screen.say if succeeded(turn) else screen.error)(screen.outcome(turn, workspace, where))
 
 
-def _present(turn: Turn, show: Callable[[Turn], str]) -> bool:
-    if turn.status in ("failed", "cancelled"):
-        screen.error(show(turn))
-        return False
-    screen.note("")
-    screen.say(show(turn))
-    return True
+def _print_json(turn: Turn) -> None:
+    screen.listing(turn, [], as_json=True)
 
 
 def _location(settings: Settings, client: Client, workspace: str, file: SavedFile) -> str:

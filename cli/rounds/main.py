@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from rounds import ao, watch_app
-from rounds.options import Workspace, loaded_settings
+from rounds import ao, daily_app, watch_app
+from rounds.options import AsJson, Workspace, loaded_settings
 
 app = typer.Typer(
     help="Long-lived medical research agents. A research aid, not medical advice.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(daily_app.app)
 app.add_typer(watch_app.app, name="watch")
 app.add_typer(ao.app, name="ao")
 
@@ -36,6 +36,7 @@ def ask(
         typer.Option("--file", "-f", help="Add to the library first. Repeatable."),
     ] = None,
     reply_to: Annotated[str | None, typer.Option(help="The question that this answers.")] = None,
+    as_json: AsJson = False,
     workspace: Workspace = "default",
 ) -> None:
     """Ask a question. Starts Rounds in the background if it is not running."""
@@ -43,7 +44,7 @@ def ask(
         from rounds import commands
 
         raise typer.Exit(
-            commands.ask(settings, workspace, " ".join(question), file or [], reply_to)
+            commands.ask(settings, workspace, " ".join(question), file or [], reply_to, as_json)
         )
 
 
@@ -124,15 +125,6 @@ def export(
 
         day = since.date() if since else None
         raise typer.Exit(export(settings, workspace, agent, kind, day, report, output))
-
-
-@app.command()
-def status(workspace: Workspace = "default") -> None:
-    """Show what is running, waiting or failing. Exits with 1 on a failure, 3 if not running."""
-    with loaded_settings() as settings:
-        from rounds.status import status
-
-        raise typer.Exit(status(settings, workspace))
 
 
 @app.command()

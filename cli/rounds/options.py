@@ -1,7 +1,7 @@
 """What every command shares. Imports nothing heavy, so that `--help` is quick."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Workspace = Annotated[
     str, typer.Option("--workspace", "-w", help="Each has its own agents and library.")
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="For scripts.")]
 
 
 @contextmanager
@@ -34,3 +35,22 @@ def loaded_settings() -> Iterator["Settings"]:
     else:
         return
     raise typer.Exit(1)
+
+
+def perform(workspace: str, action: Callable[..., Awaitable[int]], *arguments: object) -> None:
+    """Calls the action with a client and the arguments, and exits with the code that it gives."""
+    with loaded_settings() as settings:
+        import asyncio
+
+        from rounds.client import Client
+        from rounds.stack import background
+        from rounds_contracts.agents import InWorkspace
+
+        InWorkspace(workspace=workspace)
+        url = background.gateway(settings)
+
+        async def run() -> int:
+            async with aclosing(Client(url, workspace)) as client:
+                return await action(client, *arguments)
+
+        raise typer.Exit(asyncio.run(run()))

@@ -1,9 +1,11 @@
 """What the command prints. The answer goes to standard output; all else to standard error."""
 
+import json
 import re
 import shlex
 from collections.abc import Callable
 
+from pydantic import BaseModel
 from rich.console import Console
 
 from rounds_contracts.events import Event
@@ -18,11 +20,37 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 def _print(text: str, style: str = "", *, stderr: bool) -> None:
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
     shown = _CONTROLS.sub("", text).encode(console.encoding, "replace").decode(console.encoding)
-    console.print(shown, style=style)
+    if style:
+        console.print(shown, style=style)
+    else:
+        print(shown, file=console.file, flush=True)  # Rich would turn tabs into spaces.
 
 
 def say(text: str) -> None:
     _print(text, stderr=False)
+
+
+def markdown(text: str) -> None:
+    """Rendered on a terminal, and as it is in a pipe. Links show their address."""
+    if (console := Console()).is_terminal:
+        from rich.markdown import Markdown
+
+        # Unescaped, text such as "<b>" would be taken for HTML and left out.
+        shown = re.sub(r"(?<!\\)<(?=[A-Za-z/])(?!https?:)", r"\\<", _CONTROLS.sub("", text))
+        console.print(Markdown(shown, hyperlinks=False))
+    else:
+        say(text)
+
+
+def listing(data: BaseModel, lines: list[str], *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(data.model_dump(mode="json")), flush=True)
+    else:
+        say("\n".join(lines))
+
+
+def sources(turn: Turn) -> str:
+    return "\n".join(["Sources:", *map(_source, turn.sources)])
 
 
 def note(text: str) -> None:
@@ -58,7 +86,7 @@ def imported(name: str, report: ImportReport) -> str:
 def outcome(turn: Turn, workspace: str, where: Callable[[SavedFile], str]) -> str:
     parts = [turn.message]
     if turn.sources:
-        parts.append("\n".join(["Sources:", *map(_source, turn.sources)]))
+        parts.append(sources(turn))
     parts.append("\n".join(f"Saved: {where(file)}" for file in turn.files))
     option = [] if workspace == "default" else ["--workspace", workspace]
     for question in turn.questions:

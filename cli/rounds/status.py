@@ -6,26 +6,36 @@ from contextlib import aclosing
 from rounds import screen
 from rounds.client import Client
 from rounds.stack import state
-from rounds_contracts.agents import Agents, InWorkspace
+from rounds_contracts.agents import Agents, AgentSummary, InWorkspace
+from rounds_contracts.base import Frozen
 from rounds_contracts.channels import Channels, ChannelState
-from rounds_contracts.turns import Questions
-from rounds_contracts.watches import Watches
+from rounds_contracts.turns import Question, Questions
+from rounds_contracts.watches import Watch, Watches
 from rounds_shared.settings import Settings
 
 NOT_RUNNING = 3
 
 
-def status(settings: Settings, workspace: str) -> int:
+class Status(Frozen):
+    url: str | None = None
+    agents: list[AgentSummary] = []
+    questions: list[Question] = []
+    watches: list[Watch] = []
+    channels: list[ChannelState] = []
+
+
+def status(settings: Settings, workspace: str, as_json: bool = False) -> int:
     """0 if all is well, 1 if something is failing. Starts nothing."""
     found = state.read(settings.data)
     url = settings.url or (found.url if found else None)
     if url is None:
-        screen.say("Rounds is not running, so no watch runs and nothing is delivered.")
+        told = "Rounds is not running, so no watch runs and nothing is delivered."
+        screen.listing(Status(), [told], as_json=as_json)
         return NOT_RUNNING
-    return asyncio.run(_report(url, InWorkspace(workspace=workspace).workspace))
+    return asyncio.run(_report(url, InWorkspace(workspace=workspace).workspace, as_json))
 
 
-async def _report(url: str, workspace: str) -> int:
+async def _report(url: str, workspace: str, as_json: bool = False) -> int:
     async with aclosing(Client(url, workspace)) as client:
         agents = Agents(**await client.request("GET", "/agents")).agents
         questions = Questions(**await client.request("GET", "/questions")).questions
@@ -39,7 +49,8 @@ async def _report(url: str, workspace: str) -> int:
         *(f"{q.agent} asks ({q.id}): {q.text}" for q in questions),
         *map(_channel, channels),
     ]
-    screen.say("\n".join(lines))
+    found = Status(url=url, agents=agents, questions=questions, watches=watches, channels=channels)
+    screen.listing(found, lines, as_json=as_json)
     return int(bool(unwell) or any(channel.error for channel in channels))
 
 

@@ -1,10 +1,10 @@
 """The command line of `rounds watch`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from rounds.options import Workspace, loaded_settings
+from rounds.options import Workspace, perform
 
 app = typer.Typer(help="List watches: searches that agents repeat, to report what has changed.")
 
@@ -12,11 +12,10 @@ WatchId = Annotated[str, typer.Argument(help="As `rounds watch` shows it.")]
 Some = list[str] | None
 
 
-def _do(workspace: str, action: str, *arguments: Any) -> None:
-    with loaded_settings() as settings:
-        from rounds import watches
+def _do(workspace: str, action: str, *arguments: object) -> None:
+    from rounds import watches
 
-        raise typer.Exit(watches.perform(settings, workspace, getattr(watches, action), *arguments))
+    perform(workspace, getattr(watches, action), *arguments)
 
 
 @app.callback(invoke_without_command=True)

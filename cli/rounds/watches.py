@@ -1,32 +1,13 @@
 """What `rounds watch` does. Each action returns its exit code."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from datetime import datetime
 from typing import Any
 
 from rounds import screen
 from rounds.client import Client
-from rounds.stack import background
-from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import agent_id
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.watches import RunResult, Watch, Watches, WatchSpec
-from rounds_shared.settings import Settings
-
-
-def perform(
-    settings: Settings, workspace: str, action: Callable[..., Awaitable[int]], *arguments: Any
-) -> int:
-    checked = InWorkspace(workspace=workspace).workspace
-    url = background.gateway(settings)
-
-    async def run_it() -> int:
-        async with aclosing(Client(url, checked)) as client:
-            return await action(client, *arguments)
-
-    return asyncio.run(run_it())
 
 
 async def show(client: Client) -> int:

@@ -29,6 +29,7 @@ class AgentSummary(Frozen):
     name: str
     description: str
     message_count: int
+    tokens: int = Field(0, description="Read and written in its finished turns")
     turn: str | None = Field(None, description="The turn that it is working on")
 
 

@@ -34,6 +34,7 @@ class Check(InWorkspace):
     """Anyone's text. An id that the workspace lacks is looked up, and stays out of its ledger."""
 
     text: CheckedText
+    look_up: bool = True
 
 
 class Checked(Frozen):

@@ -23,6 +23,7 @@ class Event(Frozen):
     approval_id: str | None = None
     status: Status | None = None
     priority: Priority = "normal"
+    request: str | None = Field(None, description="The message that started a turn")
     seconds: int | None = Field(None, description="How long a turn took")
 
 

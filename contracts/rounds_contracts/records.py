@@ -78,6 +78,10 @@ class BrowseLibrary(InWorkspace):
     limit: int = Field(10, ge=1, le=limits.SEARCH_RESULTS)
 
 
+class FindSource(InWorkspace):
+    id: str = Field(max_length=300)
+
+
 class SourceOutcome(Frozen):
     source: str
     status: Literal["ok", "failed"]

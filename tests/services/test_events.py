@@ -1,6 +1,12 @@
 """The event stream."""
 
+import asyncio
+
+import aiohttp
+import pytest
+
 from rounds_notifier import feed
+from tests.support.api import eventually
 from tests.support.model import Gate, say, tool, use
 from tests.support.stack import GATEWAY
 
@@ -57,3 +63,24 @@ async def test_a_cursor_that_the_feed_does_not_hold_gets_a_reset(api, monkeypatc
         async with api.events(after=cursor) as events:
             heard = await events.until("turn")
         assert (heard[0]["event"], heard[-1]["text"]) == (first, "c")
+
+
+async def test_a_listener_that_stops_reading_is_dropped_and_delays_no_other(
+    api, model, redis, monkeypatch
+):
+    monkeypatch.setattr("rounds_gateway.routes.events.STALL_SECONDS", 0.2)
+    model.script(
+        "interaction", use(*(tool("send_message", message="x" * 90_000) for _ in range(150)))
+    )
+
+    async def all_stored():
+        return await redis.llen("nf:feed:default") == 151
+
+    async with api.events() as stalled:
+        await api.ask("Go")
+        await eventually(all_stored)
+        async with api.events(after=150) as events:
+            assert (await events.until("turn"))[0]["text"] == "Sent."
+        await asyncio.sleep(1)
+        with pytest.raises(aiohttp.ClientPayloadError):
+            await asyncio.wait_for(stalled.drain(), 20)

@@ -109,6 +109,9 @@ class Events:
         self.last_id = int(fields["id"]) if "id" in fields else self.last_id
         return {**json.loads(fields.get("data", "{}")), "event": fields.get("event")}
 
+    async def drain(self):
+        await self._content.read()
+
     async def until(self, kind, keep=("message", "question", "relay", "turn", "reset")):
         """The events of the kinds to keep, through the first of this kind."""
         heard = []

@@ -12,6 +12,7 @@ from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import (
     SOURCE_NAMES,
     BrowseLibrary,
+    FindSource,
     Record,
     Results,
     Search,
@@ -65,6 +66,11 @@ class Evidence:
         records = await self._ledger.updated(wanted.workspace, found.records)
         records = [described(record) for record in records]
         return Results(total=found.total, records=records, warnings=found.warnings)
+
+    async def stored(self, wanted: FindSource) -> Record:
+        for record in (await self.find(wanted.workspace, find_ids(wanted.id)[:1])).values():
+            return described(record)
+        raise RoundsError.not_found("Source", wanted.id)
 
     async def read(self, workspace: str, cited: str) -> Record:
         """A record that the workspace has, or else one that a source has under this id."""

@@ -95,6 +95,7 @@ def _answer_for_agents(bus: Bus, host: Host, registry: Registry) -> None:
 def _answer_for_sources(bus: Bus, evidence: Evidence, imports: Imports) -> None:
     bus.answer(subjects.SEARCH, evidence.search, limits.SEARCH_SECONDS)
     bus.answer(subjects.BROWSE_LIBRARY, evidence.browse, limits.SEARCH_SECONDS)
+    bus.answer(subjects.FIND_SOURCE, evidence.stored, limits.SEARCH_SECONDS)
     bus.answer(subjects.IMPORT_FILE, imports.progress)
     seconds = limits.CHECK_SECONDS
     bus.answer(subjects.REVIEW, lambda asked: evidence.review(asked.workspace, asked.text), seconds)

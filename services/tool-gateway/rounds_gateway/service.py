@@ -26,6 +26,7 @@ from rounds_gateway.routes import (
     events,
     exports,
     library,
+    page,
     probes,
     turns,
     watches,
@@ -44,7 +45,19 @@ def make_app(
     errors = {"model": ErrorBody, "description": "Refused"}
     app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
     app.state.backend, app.state.completions = backend, completions
-    for routes in (chat, turns, agents, exports, library, checks, watches, events, ao, probes):
+    for routes in (
+        chat,
+        turns,
+        agents,
+        exports,
+        library,
+        checks,
+        watches,
+        events,
+        ao,
+        page,
+        probes,
+    ):
         app.include_router(routes.router)
     app.router.routes.append(Route(MCP_PATH, mcp))
     handle_errors(app)

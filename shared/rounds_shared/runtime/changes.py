@@ -69,4 +69,4 @@ def rebase(position: int) -> Change:
 
 
 def finish(turn: Turn) -> Change:
-    return Change("finish", value=turn.model_dump_json(exclude_defaults=True))
+    return Change("finish", str(turn.tokens), turn.model_dump_json(exclude_defaults=True))

@@ -153,8 +153,15 @@ class Store:
     async def agents(self, workspace: str) -> list[AgentSummary]:
         _, rows = await self._run("list", Address(workspace, ""))
         return [
-            AgentSummary(id=agent, name=name, description=about, message_count=count, turn=turn)
-            for agent, count, name, about, turn in rows
+            AgentSummary(
+                id=agent,
+                name=name,
+                description=about,
+                message_count=count,
+                turn=turn,
+                tokens=tokens or 0,
+            )
+            for agent, count, name, about, turn, tokens in rows
         ]
 
 

@@ -202,7 +202,7 @@ class TurnRun:
             note = " ".join(["My background work was incomplete.", *troubles])
             effects.append(changes.post(Relay(origin=request.origin, note=note)))
         if not request.delegated:
-            channel = request.origin.channel
+            channel, first = request.origin.channel, self._context.turn[0]
             event = Event(
                 kind="turn",
                 agent=agent,
@@ -210,7 +210,10 @@ class TurnRun:
                 channel=channel,
                 text=text,
                 status=status,
-                seconds=int(time.time() - self._context.turn[0].at),
+                request=first.content
+                if first.role == "user" and request.origin.from_person
+                else None,
+                seconds=int(time.time() - first.at),
             )
             effects.append(changes.post(event))
         return effects

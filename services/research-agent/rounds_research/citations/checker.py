@@ -38,7 +38,9 @@ async def checked(find: Find, sources: Mapping[str, Source], wanted: Check) -> C
     text = await asyncio.to_thread(review.without_notes, wanted.text)
     ids = await asyncio.to_thread(cited_ids, text)
     known = await find(wanted.workspace, ids)
-    outside = await look_up(sources, [name for name in ids if name not in known])
+    outside = await look_up(
+        sources if wanted.look_up else {}, [name for name in ids if name not in known]
+    )
     loop = asyncio.get_running_loop()
     claims = await loop.run_in_executor(_CHECKING, _claims, text, known | outside.records)
     return Checked(claims=claims, warnings=outside.warnings + [IDS_ONLY] * (FIRST_LINE in text))

@@ -1,11 +1,13 @@
 """A workspace's events, as a stream that a client can resume at any replica."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, Query
 from fastapi.responses import StreamingResponse
+from starlette.types import Message, Send
 
 from rounds_contracts import subjects
 from rounds_contracts.agents import InWorkspace
@@ -19,6 +21,19 @@ from rounds_gateway.routes import STREAM_HEADERS, WORKSPACE
 router = APIRouter(tags=["Events"])
 
 RESET = 'event: reset\ndata: {"text":"Some events are no longer kept. The oldest follow."}\n'
+STALL_SECONDS = 30
+
+
+class _ImpatientStream(StreamingResponse):
+    """Drops a client that has stopped reading. It can resume from its last id."""
+
+    async def stream_response(self, send: Send) -> None:
+        async def send_in_time(message: Message) -> None:
+            async with asyncio.timeout(STALL_SECONDS):
+                await send(message)
+
+        with suppress(TimeoutError):
+            await super().stream_response(send_in_time)
 
 
 @router.get(f"{WORKSPACE}/events", response_class=StreamingResponse)
@@ -26,12 +41,16 @@ async def events(
     workspace: Workspace,
     backend: UsesBackend,
     last_event_id: Annotated[int | None, Header(description="0 replays all that is kept")] = None,
+    after: Annotated[int | None, Query(description="For a browser, which cannot set that")] = None,
+    last: Annotated[int, Query(ge=0, description="With no cursor, replay this many")] = 0,
 ) -> StreamingResponse:
     """Server-sent events: those after `Last-Event-ID`, or else those from now on."""
-    first = await backend.ask(
-        subjects.READ_FEED, ReadFeed(workspace=workspace, after=last_event_id)
-    )
-    return StreamingResponse(
+    cursor = after if last_event_id is None else last_event_id
+    first = await backend.ask(subjects.READ_FEED, ReadFeed(workspace=workspace, after=cursor))
+    if cursor is None and last:
+        wanted = ReadFeed(workspace=workspace, after=max(0, first.after - last))
+        first = await backend.ask(subjects.READ_FEED, wanted)
+    return _ImpatientStream(
         _stream(backend, workspace, first),
         media_type="text/event-stream",
         headers=STREAM_HEADERS,

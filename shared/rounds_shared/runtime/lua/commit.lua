@@ -37,7 +37,8 @@ function changes.rebase(_, base)
   redis.call('HSET', state, 'base', base)
 end
 
-function changes.finish(_, result)
+function changes.finish(tokens, result)
+  redis.call('HINCRBY', state, 'tokens', tokens)
   local is_final = redis.call('HSETNX', results, turn, result) == 1
   redis.call('HDEL', state, 'turn')
   redis.call('DEL', key('on_cancel'))

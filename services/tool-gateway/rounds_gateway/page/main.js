@@ -1,0 +1,92 @@
+// Connects the page's parts to each other and to the event stream.
+
+import { base, byId, complain, options, workspace } from "./common.js";
+import { handlers, resume, send } from "./conversation.js";
+import { importFiles, refreshAgents, refreshLibrary } from "./side.js";
+import { refreshWaiting } from "./waiting.js";
+
+const SHOWN = Number(options.get("last")) || 100;
+const RECONNECT_MS = 2000;
+let cursor = null;
+
+let refreshing;
+function refresh() {
+  // One request for a burst of events. A failure here shows as a lost connection.
+  refreshing ??= setTimeout(() => {
+    refreshing = null;
+    Promise.allSettled([refreshWaiting(), refreshAgents()]);
+  }, 300);
+}
+
+function listen() {
+  const stream = new EventSource(`${base}/events?${cursor === null ? `last=${SHOWN}` : `after=${cursor}`}`);
+  for (const kind of [...Object.keys(handlers), "approval"]) {
+    stream.addEventListener(kind, ({ data, lastEventId }) => {
+      if (cursor === null && lastEventId > 1) byId("earlier").hidden = false;
+      cursor = lastEventId || cursor;
+      handlers[kind]?.(JSON.parse(data));
+      if (kind !== "delta") refresh();
+    });
+  }
+  stream.onopen = () => {
+    byId("connection").textContent = "";
+    // After the events that were missed, so that the conversation keeps its order.
+    setTimeout(resume, 300);
+    refresh();
+  };
+  // A browser gives up for good on some errors, so reconnecting is not left to it.
+  stream.onerror = () => {
+    stream.close();
+    byId("connection").textContent = "Not connected. Trying again…";
+    setTimeout(listen, RECONNECT_MS);
+  };
+}
+
+function followTheEnd() {
+  const scroller = byId("scroller");
+  let height = 0;
+  const sizes = new ResizeObserver(() => {
+    if (scroller.scrollTop + scroller.clientHeight >= height - 120) scroller.scrollTop = scroller.scrollHeight;
+    height = scroller.scrollHeight;
+  });
+  for (const id of ["log", "waiting"]) sizes.observe(byId(id));
+}
+
+byId("composer").onsubmit = (event) => {
+  event.preventDefault();
+  if (byId("text").value.trim()) send(byId("text").value);
+  byId("text").value = "";
+  byId("scroller").scrollTop = byId("scroller").scrollHeight;
+};
+byId("text").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  byId("composer").requestSubmit();
+};
+for (const example of document.querySelectorAll(".examples button")) {
+  example.onclick = () => Object.assign(byId("text"), { value: example.textContent }).focus();
+}
+byId("toggle").onclick = ({ target }) => (target.ariaExpanded = String(target.ariaExpanded !== "true"));
+byId("search").onsubmit = (event) => {
+  event.preventDefault();
+  refreshLibrary();
+};
+byId("files").onchange = ({ target }) => {
+  importFiles([...target.files]);
+  target.value = "";
+};
+// Anywhere on the page, or the browser would leave it to show the file.
+for (const kind of ["dragover", "drop"]) {
+  addEventListener(kind, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    if (kind === "drop") importFiles([...event.dataTransfer.files]);
+  });
+}
+addEventListener("unhandledrejection", ({ reason }) => complain(reason));
+
+byId("workspace").textContent = workspace === "default" ? "" : workspace;
+byId("earlier").href = `?${new URLSearchParams({ workspace, last: SHOWN * 4 })}`;
+followTheEnd();
+listen();
+refreshLibrary();
