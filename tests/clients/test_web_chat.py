@@ -1,13 +1,16 @@
 """The web chat, in real Chromium."""
 
+import asyncio
 import json
 import shutil
 
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from tests.support.ao import PROCESS, tags
+from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
-from tests.support.stack import GATEWAY
+from tests.support.stack import GATEWAY, INTERACTION
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no browser: install chromium")
@@ -44,7 +47,10 @@ async def test_from_an_import_to_a_checked_report(api, page, model, tmp_path):
     await api.create("dmd")
     hostile = "<img src=x onerror=alert(1)> ![a](http://127.0.0.1:9/a) [b](javascript:alert(1))"
     answer = f"It had 120 boys. [PMID:1]\n\nIt had 210 boys. [PMID:1]\n\n{hostile}"
-    writes = [tool("write_file", path="a.md", content=text) for text in ("One", "One\nTwo")]
+    writes = [
+        tool("write_file", path="a.md", content=text)
+        for text in ("One", "One\nIt was short. [PMID:1]")
+    ]
     model.script("dmd", use(*writes), say("Done"))
     model.script("interaction", use(delegate("dmd")), say(answer), say(answer))
     await send(page, "Go")
@@ -62,7 +68,8 @@ async def test_from_an_import_to_a_checked_report(api, page, model, tmp_path):
     await expect(page.get_by_text("Idle · 20 tokens")).to_be_visible()
     await page.get_by_role("button", name="a.md").click()
     await page.get_by_text("What changed").click()
-    await expect(page.locator("#report ins")).to_have_text(["Added: Two"])
+    await expect(page.locator("#report ins").first).to_have_text("Added: It was short. [PMID:1]")
+    await expect(page.locator("#report .cite").first).to_have_text("PMID:1 · quoted")
     await page.get_by_label("Version").select_option("1")
     await expect(page.locator("#report .text")).to_have_text("One")
 
@@ -98,3 +105,18 @@ async def test_a_reload_or_an_outage_loses_and_repeats_nothing(api, page, model,
     await gate.reached.wait()
     await page.get_by_role("button", name="Stop").click()
     await expect(page.get_by_text("This turn was cancelled.")).to_be_visible()
+
+
+async def test_an_approval_shows_exactly_what_it_sends(api, page, model, stack, network):
+    await stack.stop(INTERACTION)
+    await stack.add(INTERACTION, ao_tools=True)
+    write = tool("sendAOMessage", processId=PROCESS, tags=tags(Action="a\u202eb"))
+    model.script("interaction", use(write), say("I have asked."))
+    await send(page, "Record it")
+    await expect(page.locator("#waiting pre")).to_contain_text(r"a\u202eb")
+    assert network.ran == []
+
+    await page.get_by_role("button", name="Approve").click()
+    await expect(page.locator("#waiting pre")).to_have_count(0)
+    await eventually(lambda: asyncio.sleep(0, network.ran))
+    assert [item.target for item in network.ran] == [PROCESS]

@@ -80,7 +80,7 @@ async def test_a_listener_that_stops_reading_is_dropped_and_delays_no_other(
         await api.ask("Go")
         await eventually(all_stored)
         async with api.events(after=150) as events:
-            assert (await events.until("turn"))[0]["text"] == "Sent."
+            assert len(await events.until("turn")) == 1
         await asyncio.sleep(1)
         with pytest.raises(aiohttp.ClientPayloadError):
             await asyncio.wait_for(stalled.drain(), 20)

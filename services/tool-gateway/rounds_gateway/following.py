@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
@@ -14,8 +13,8 @@ from rounds_gateway.backend import Backend
 from rounds_shared.signals import pause
 from rounds_shared.tasks import Tasks
 
-# Word that the feed has grown can be lost, and proxies drop a silent connection.
-POLL_SECONDS = 5
+# Proxies drop a silent connection.
+SILENCE_SECONDS = 5
 # An answer waits this long at most for the messages that were sent before it.
 FEED_SECONDS = 2
 
@@ -26,18 +25,17 @@ async def follow_feed(
     """This page and each later one, empty if nothing is new, with live events in between."""
     async with backend.listeners.listen(workspace) as listener:
         yield page
-        read_at = time.monotonic()
         while not backend.listeners.closing:
             while listener.live:
                 yield listener.live.popleft()
-            if not (listener.behind or page.more or time.monotonic() >= read_at + POLL_SECONDS):
-                await pause(listener.woken, POLL_SECONDS)
+            if not (listener.behind or page.more):
+                await listener.woken.wait()
+                listener.woken.clear()
                 continue
-            listener.behind, read_at = False, time.monotonic()
-            page = FeedPage(after=page.after + len(page.events), events=[])
-            with suppress(RoundsError):
-                wanted = ReadFeed(workspace=workspace, after=page.after)
-                page = await backend.bus.ask(subjects.READ_FEED, wanted)
+            listener.behind, after = False, page.after + len(page.events)
+            page = await backend.listeners.read(workspace, after) or FeedPage(
+                after=after, events=[]
+            )
             yield page
 
 
@@ -86,7 +84,7 @@ async def _until_none(
 ) -> AsyncGenerator[Event | Turn | None]:
     while True:
         try:
-            async with asyncio.timeout(POLL_SECONDS):
+            async with asyncio.timeout(SILENCE_SECONDS):
                 item = await news.get()
         except TimeoutError:
             yield None

@@ -1,10 +1,9 @@
 """An agent's Markdown as HTML that can run nothing and load nothing. No I/O."""
 
 import re
-from collections import Counter, defaultdict, deque
+from collections import defaultdict
 from collections.abc import Sequence
 from html import escape
-from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -17,31 +16,36 @@ _OWN_COMMENT = re.compile(r"^<!-- rounds: [^\n]*-->$", re.MULTILINE)
 
 
 def as_html(text: str, claims: Sequence[CheckedClaim]) -> str:
-    """A citation becomes a button. `data-claim` is set only where its claim is beyond doubt."""
-    waiting: dict[str, deque[int]] = defaultdict(deque)
+    """A citation becomes a button, with the index of its claim in `data-claim`."""
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    markdown.disable(["link", "image", "autolink", "reference"])
+    by_line: dict[int, list[tuple[str, int]]] = defaultdict(list)
     for index, claim in enumerate(claims):
-        for name in _cited_in(claim.text):
-            waiting[name].append(index)
-    counts = Counter(_cited_in(text))
-    waiting = {name: found for name, found in waiting.items() if len(found) == counts[name]}
+        by_line[claim.line - 1] += [(name, index) for name in _cited_in(claim.text)]
+    tokens = markdown.parse(_OWN_COMMENT.sub("", text))
+    for block in (token for token in tokens if token.children):
+        cited = [pair for line in range(*block.map or [0]) for pair in by_line.get(line, ())]
+        _mark_up([part for part in block.children or [] if part.type == "text"], cited)
+    return str(markdown.renderer.render(tokens, markdown.options, {}))
+
+
+def _mark_up(texts: list[Token], cited: list[tuple[str, int]]) -> None:
+    """`cited` is each citation in the claims on these texts' lines, with its claim."""
+    shown = [name for text in texts for name in _cited_in(text.content)]
+    # No verdict is better than another claim's.
+    claims = iter(cited if shown == [name for name, _ in cited] else ())
 
     def citation(name: str) -> str:
-        claim = f' data-claim="{waiting[name].popleft()}"' if waiting.get(name) else ""
+        claim = f' data-claim="{found[1]}"' if (found := next(claims, None)) else ""
         return f'<button class="cite" data-id="{escape(name)}"{claim}>{escape(name)}</button>'
 
     def piece(part: str) -> str:
         if part.startswith("[\u26a0"):
-            return f'<span class="failure">{escape(part[1:-1])}</span>'
-        names = _cited_in(part)
-        return " ".join(map(citation, names)) if names else escape(part)
+            return f'<span class="failure">{escape(part.strip("[]"))}</span>'
+        return " ".join(map(citation, _cited_in(part))) or escape(part)
 
-    def words(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-        return "".join(map(piece, _BRACKETS.split(tokens[index].content)))
-
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    markdown.disable(["link", "image", "autolink", "reference"])
-    markdown.add_render_rule("text", words)
-    return str(markdown.render(_OWN_COMMENT.sub("", text)))
+    for text in texts:
+        text.type, text.content = "html_inline", "".join(map(piece, _BRACKETS.split(text.content)))
 
 
 def _cited_in(text: str) -> list[str]:

@@ -17,7 +17,7 @@ function card(agent, watches) {
   return el(
     "section", { className: "card" },
     el("h3", {}, agent.name.replaceAll("_", " ")),
-    quiet(`${agent.turn ? "Working" : "Idle"} · ${count(agent.tokens, "token")}`),
+    quiet(agent.turn ? "Working" : "Idle", agent.tokens && ` · ${count(agent.tokens, "token")}`),
     agent.files.map((file) => button(file.path, () => showReport(agent.id, file, file.version), "link")),
     watches.filter((watch) => watch.agent === agent.id).map((watch) => el(
       "p", {},

@@ -30,6 +30,9 @@ function question({ id, agent, text }) {
   );
 }
 
+/** Spells out whatever is not plain ASCII, which could hide or reorder what is being approved. */
+const visible = (text) => text.replace(/[^\n -~]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 function approval({ id, agent, network, kind, processId, tags, data }) {
   const decide = (approve) => async (event) => {
     event.target.disabled = true;
@@ -38,7 +41,7 @@ function approval({ id, agent, network, kind, processId, tags, data }) {
   return el(
     "div", { className: "card" },
     el("h3", {}, `${agent} asks to write to AO (${network}). This is public and permanent.`),
-    el("pre", {}, JSON.stringify({ kind, processId, tags, data }, null, 2)),
+    el("pre", {}, visible(JSON.stringify({ kind, processId, tags, data }, null, 2))),
     el("p", { className: "row" }, button("Approve", decide(true)), button("Refuse", decide(false))),
   );
 }
