@@ -49,7 +49,7 @@ async def test_from_an_import_to_a_checked_report(api, page, model, tmp_path):
     answer = f"It had 120 boys. [PMID:1]\n\nIt had 210 boys. [PMID:1]\n\n{hostile}"
     writes = [
         tool("write_file", path="a.md", content=text)
-        for text in ("One", "One\nIt was short. [PMID:1]")
+        for text in ("One", "One\n\nIt was short. [PMID:1]")
     ]
     model.script("dmd", use(*writes), say("Done"))
     model.script("interaction", use(delegate("dmd")), say(answer), say(answer))
