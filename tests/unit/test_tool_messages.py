@@ -146,6 +146,13 @@ def test_results_reach_claude_first_and_in_call_order_under_safe_ids():
     ]
 
 
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("auto", "auto"), ("none", "none"), ("required", "any")]
+)
+def test_each_mode_of_choosing_a_tool_reaches_claude(mode, kind):
+    assert for_claude([USER], tools=[TOOL], tool_choice=mode)["tool_choice"] == {"type": kind}
+
+
 def test_images_documents_schemas_and_settings_reach_claude():
     parts = [
         {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
