@@ -1,32 +1,27 @@
 """What `rounds ao` does. Input is checked before anything is started."""
 
-import asyncio
 import json
 import uuid
 from collections.abc import Sequence
-from contextlib import aclosing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from rounds import screen
-from rounds.client import Client
-from rounds.stack import background
+from rounds.connecting import with_client
 from rounds_contracts import ao, limits
 from rounds_contracts.agents import InWorkspace
 from rounds_contracts.errors import Code, RoundsError
 from rounds_shared.ao.approvals import describe
 from rounds_shared.settings import Settings
 
-Model = TypeVar("Model", bound=BaseModel)
-
 
 class Commands:
     def __init__(self, settings: Settings, workspace: str) -> None:
         self._settings = settings
-        self._workspace = _checked(InWorkspace, workspace=workspace).workspace
+        self._workspace = InWorkspace(workspace=workspace).workspace
 
     def address(self) -> None:
         identity = ao.Identity.model_validate(self._call("GET", "/ao/wallet"))
@@ -39,7 +34,11 @@ class Commands:
     def evaluate(
         self, process: str, code: str | None, file: Path | None, write_id: str | None
     ) -> None:
-        self._write("eval", _checked(ao.Eval, processId=process, code=_text(code, file)), write_id)
+        self._write(
+            "eval",
+            ao.Eval.model_validate({"processId": process, "code": _text(code, file)}),
+            write_id,
+        )
 
     def send(
         self,
@@ -49,17 +48,21 @@ class Commands:
         file: Path | None,
         write_id: str | None,
     ) -> None:
-        message = _checked(ao.Send, processId=process, tags=_tags(tags), data=_text(data, file))
+        message = ao.Send.model_validate(
+            {"processId": process, "tags": _tags(tags), "data": _text(data, file)}
+        )
         self._write("send", message, write_id)
 
     def read(self, process: str, tags: Sequence[str]) -> None:
-        self._read("read", _checked(ao.DryRun, processId=process, tags=_tags(tags)))
+        self._read("read", ao.DryRun.model_validate({"processId": process, "tags": _tags(tags)}))
 
     def result(self, process: str, message: str) -> None:
-        self._read("result", _checked(ao.ReadResult, processId=process, messageId=message))
+        self._read(
+            "result", ao.ReadResult.model_validate({"processId": process, "messageId": message})
+        )
 
     def query(self, **filters: object) -> None:
-        self._read("query", _checked(ao.FindMessages, **filters))
+        self._read("query", ao.FindMessages.model_validate(filters))
 
     def approvals(self) -> None:
         waiting = ao.Approvals.model_validate(self._call("GET", "/approvals")).approvals
@@ -67,7 +70,7 @@ class Commands:
         screen.say("\n\n".join(shown) or "No write is waiting for approval.")
 
     def decide(self, approval: str, *, approve: bool) -> None:
-        _checked(ao.Decide, workspace=self._workspace, id=approval, approve=approve)
+        ao.Decide(workspace=self._workspace, id=approval, approve=approve)
         decided = self._call("POST", f"/approvals/{approval}", {"approve": approve})
         if approve:
             _show(decided["outcome"])
@@ -84,13 +87,9 @@ class Commands:
         _show(self._call("POST", f"/ao/{verb}", wanted.model_dump()))
 
     def _call(self, method: str, path: str, body: object = None) -> Any:
-        url = background.gateway(self._settings)
-
-        async def run() -> Any:
-            async with aclosing(Client(url, self._workspace)) as client:
-                return await client.request(method, path, json=body)
-
-        return asyncio.run(run())
+        return with_client(
+            self._settings, self._workspace, lambda client: client.request(method, path, json=body)
+        )
 
 
 def _show(reply: dict[str, Any]) -> None:
@@ -98,13 +97,6 @@ def _show(reply: dict[str, Any]) -> None:
     screen.say(json.dumps(reply, indent=2))
     if not reply["success"]:
         raise typer.Exit(1)
-
-
-def _checked(model: type[Model], **given: object) -> Model:
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        raise RoundsError.invalid(error.errors()) from None
 
 
 def _tags(pairs: Sequence[str]) -> list[dict[str, str]]:

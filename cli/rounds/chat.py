@@ -10,9 +10,8 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from rounds import screen
 from rounds.client import CHANNEL, Client
+from rounds.connecting import with_client
 from rounds.conversing import converse, succeeded
-from rounds.stack import background
-from rounds_contracts.agents import InWorkspace
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.turns import Question, Questions, Turn
 from rounds_shared.settings import Settings
@@ -22,19 +21,16 @@ WELCOME = "Ask about a topic. Ctrl-C cancels a turn or puts a question off; Ctrl
 
 
 def chat(settings: Settings, workspace: str) -> None:
-    InWorkspace(workspace=workspace)
-    url = background.gateway(settings)
-
-    async def run() -> None:
-        async with aclosing(Client(url, workspace)) as client, aclosing(Tasks()) as tasks:
+    async def run(client: Client) -> None:
+        screen.note(WELCOME)
+        async with aclosing(Tasks()) as tasks:
             tasks.spawn(_show_news(client))
             with suppress(EOFError):
                 await _Chat(client).run()
 
     # Keeps news that arrives while the user types above the prompt.
     with patch_stdout(raw=True) if sys.stdin.isatty() else nullcontext():
-        screen.note(WELCOME)
-        asyncio.run(run())
+        with_client(settings, workspace, run)
 
 
 async def _show_news(client: Client) -> None:

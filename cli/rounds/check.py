@@ -1,16 +1,12 @@
 """`rounds check`."""
 
-import asyncio
 from collections import Counter
-from contextlib import aclosing
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
-from pydantic import ValidationError
 
 from rounds import screen
-from rounds.client import Client
-from rounds.stack import background
+from rounds.connecting import with_client
 from rounds_contracts import limits
 from rounds_contracts.checks import Check, Checked, CheckedClaim
 from rounds_contracts.errors import Code, RoundsError
@@ -22,11 +18,8 @@ MOST_BYTES = 4 * limits.CHECKED_CHARS
 
 def check(settings: Settings, workspace: str, path: Path, *, as_json: bool) -> int:
     """Gives the exit code."""
-    try:
-        wanted = Check(workspace=workspace, text=_read(path))
-    except ValidationError as error:
-        raise RoundsError.invalid(error.errors()) from None
-    checked = asyncio.run(_ask(background.gateway(settings), wanted))
+    wanted = Check(workspace=workspace, text=_read(path))
+    checked = with_client(settings, workspace, lambda client: client.check(wanted.text))
     failures = [claim for claim in checked.claims if claim.failed]
     for warning in checked.warnings:
         screen.note(warning)
@@ -51,11 +44,6 @@ def _read(path: Path) -> str:
         message = f"{path} is over the limit of {limits.CHECKED_CHARS:,} characters for a check."
         raise RoundsError(Code.LIMIT_EXCEEDED, message)
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-async def _ask(url: str, wanted: Check) -> Checked:
-    async with aclosing(Client(url, wanted.workspace)) as client:
-        return await client.check(wanted.text)
 
 
 def _failure(path: Path, claim: CheckedClaim) -> str:

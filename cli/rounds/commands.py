@@ -1,15 +1,13 @@
 """`rounds ask` and `rounds add`. Each returns its exit code."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 
 from rounds import screen
 from rounds.client import Client
+from rounds.connecting import with_client
 from rounds.conversing import converse, succeeded
-from rounds.stack import background
 from rounds_contracts import limits
 from rounds_contracts.agents import InWorkspace, readable_folder
 from rounds_contracts.base import Text
@@ -31,29 +29,22 @@ def ask(
     as_json: bool = False,
 ) -> int:
     _check(files, workspace=workspace, question=question)
-    url = background.gateway(settings)
 
-    async def run() -> int:
-        async with aclosing(Client(url, workspace)) as client:
-            if not await _add_all(client, files, screen.note):
-                return 1
-            where = partial(_location, settings, client, workspace)
-            on_turn = _print_json if as_json else partial(_present, where, workspace)
-            on_event = (lambda _: None) if as_json else screen.progress
-            return int(not await converse(client, question, reply_to, on_event, on_turn))
+    async def run(client: Client) -> int:
+        if not await _add_all(client, files, screen.note):
+            return 1
+        where = partial(_location, settings, client, workspace)
+        on_turn = _print_json if as_json else partial(_present, where, workspace)
+        on_event = (lambda _: None) if as_json else screen.progress
+        return int(not await converse(client, question, reply_to, on_event, on_turn))
 
-    return asyncio.run(run())
+    return with_client(settings, workspace, run)
 
 
 def add(settings: Settings, workspace: str, files: Sequence[Path]) -> int:
     _check(files, workspace=workspace)
-    url = background.gateway(settings)
-
-    async def run() -> int:
-        async with aclosing(Client(url, workspace)) as client:
-            return 0 if await _add_all(client, files, screen.say) else 1
-
-    return asyncio.run(run())
+    all_read = with_client(settings, workspace, lambda client: _add_all(client, files, screen.say))
+    return 0 if all_read else 1
 
 
 def _check(files: Sequence[Path], **given: str) -> None:

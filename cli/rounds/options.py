@@ -1,7 +1,7 @@
 """What every command shares. Imports nothing heavy, so that `--help` is quick."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,17 +40,8 @@ def loaded_settings() -> Iterator["Settings"]:
 def perform(workspace: str, action: Callable[..., Awaitable[int]], *arguments: object) -> None:
     """Calls the action with a client and the arguments, and exits with the code that it gives."""
     with loaded_settings() as settings:
-        import asyncio
+        from rounds.connecting import with_client
 
-        from rounds.client import Client
-        from rounds.stack import background
-        from rounds_contracts.agents import InWorkspace
-
-        InWorkspace(workspace=workspace)
-        url = background.gateway(settings)
-
-        async def run() -> int:
-            async with aclosing(Client(url, workspace)) as client:
-                return await action(client, *arguments)
-
-        raise typer.Exit(asyncio.run(run()))
+        raise typer.Exit(
+            with_client(settings, workspace, lambda client: action(client, *arguments))
+        )

@@ -1,19 +1,16 @@
 """`rounds search` and `rounds export`. Each returns its exit code."""
 
-import asyncio
 import sys
 import textwrap
-from contextlib import aclosing
 from datetime import date
 from pathlib import Path
 
 from rounds import screen
 from rounds.client import Client
-from rounds.stack import background
-from rounds_contracts.agents import InWorkspace
+from rounds.connecting import with_client
 from rounds_contracts.base import agent_id
 from rounds_contracts.errors import Code, RoundsError
-from rounds_contracts.records import SOURCE_NAMES, Export, Record, Results, Search, SourceOutcome
+from rounds_contracts.records import SOURCE_NAMES, Export, Record, Search, SourceOutcome
 from rounds_shared.settings import Settings
 
 PREVIEW_CHARS = 240
@@ -25,13 +22,7 @@ def search(
 ) -> int:
     names = " ".join(sources).replace(",", " ").split()
     wanted = Search(workspace=workspace, query=query, sources=names, limit=limit)
-    url = background.gateway(settings)
-
-    async def run() -> Results:
-        async with aclosing(Client(url, workspace)) as client:
-            return await client.search(wanted)
-
-    results = asyncio.run(run())
+    results = with_client(settings, workspace, lambda client: client.search(wanted))
     if as_json:
         sys.stdout.buffer.write(f"{results.model_dump_json()}\n".encode())
     else:
@@ -51,19 +42,16 @@ def export(
     report: str | None,
     output: Path | None,
 ) -> int:
-    InWorkspace(workspace=workspace)
     kind = kind or (_FORMATS.get(output.suffix.lower()) if output else "ris")
     if not kind:
         raise RoundsError(Code.INVALID_REQUEST, f"Give --format: it cannot be told from {output}.")
-    url = background.gateway(settings)
 
-    async def run() -> bytes:
-        async with aclosing(Client(url, workspace)) as client:
-            name = agent_id(agent) if agent else _only(await client.agent_ids())
-            fields = {"agent": name, "format": kind, "since": since, "path": report}
-            return await client.export(Export(workspace=workspace, **fields))
+    async def run(client: Client) -> bytes:
+        name = agent_id(agent) if agent else _only(await client.agent_ids())
+        fields = {"agent": name, "format": kind, "since": since, "path": report}
+        return await client.export(Export(workspace=workspace, **fields))
 
-    content = asyncio.run(run())
+    content = with_client(settings, workspace, run)
     if output:
         output.write_bytes(content)
         screen.note(f"Saved: {output}")
