@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from html import escape
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from rounds_contracts.checks import CheckedClaim
 from rounds_contracts.citations import find_ids
+from rounds_shared.markdown import safe_renderer
 
 _BRACKETS = re.compile(r"(\[[^\[\]\n]{1,600}\])")
 _OWN_COMMENT = re.compile(r"^<!-- rounds: [^\n]*-->$", re.MULTILINE)
@@ -17,8 +17,7 @@ _OWN_COMMENT = re.compile(r"^<!-- rounds: [^\n]*-->$", re.MULTILINE)
 
 def as_html(text: str, claims: Sequence[CheckedClaim]) -> str:
     """A citation becomes a button, with the index of its claim in `data-claim`."""
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    markdown.disable(["link", "image", "autolink", "reference"])
+    markdown = safe_renderer()
     by_line: dict[int, list[tuple[str, int]]] = defaultdict(list)
     for index, claim in enumerate(claims):
         by_line[claim.line - 1] += [(name, index) for name in _cited_in(claim.text)]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from rounds_contracts.records import Record
 from rounds_research.reports.closing import FIRST_LINE, LAST_LINE
+from rounds_shared.markdown import safe_renderer
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -56,8 +56,7 @@ def as_html(report: str, title: str, cited: Sequence[Record]) -> str:
             for place, piece in enumerate(pieces)
         )
 
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    markdown.disable(["link", "image", "autolink", "reference"])
+    markdown = safe_renderer()
     markdown.add_render_rule("text", text)
     body = markdown.render(report.replace(FIRST_LINE, "").replace(LAST_LINE, ""))
     heading = re.match(r"\s*# (.+)", report)
