@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rounds import ao, daily_app, watch_app
+from rounds import ao, daily_app, watch_app, workspace_app
 from rounds.options import AsJson, Workspace, loaded_settings
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(daily_app.app)
+app.add_typer(workspace_app.app)
 app.add_typer(watch_app.app, name="watch")
 app.add_typer(ao.app, name="ao")
 

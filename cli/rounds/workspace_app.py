@@ -1,0 +1,5 @@
+"""Commands for a workspace as a whole."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""A workspace as a whole."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Workspaces"])
