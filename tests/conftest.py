@@ -15,7 +15,7 @@ from tests.support.servers import real_servers
 from tests.support.sources import ScriptedSources
 from tests.support.stack import Stack
 
-SETTINGS = "ROUNDS_|ANTHROPIC_|OPENAI_|SEED_PHRASE"
+SETTINGS = "ROUNDS_|ANTHROPIC_|OPENAI_|OTEL_|AWS_|SEED_PHRASE"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -79,6 +79,7 @@ async def stack(servers, redis, model, pubmed, outside, network, tmp_path):
         **network.settings,
         "data": tmp_path / "data",
         "port": 0,
+        "drain_seconds": 0.2,
         "model": "openai:scripted",
         "model_url": model.url,
         "pubmed_url": pubmed.url,

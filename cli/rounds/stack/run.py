@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import resource
 import signal
 from collections.abc import Coroutine
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, suppress
@@ -16,6 +17,7 @@ from pydantic import SecretStr
 from rounds import screen
 from rounds.stack import programs, servers, state
 from rounds_contracts import subjects
+from rounds_shared import tracing
 from rounds_shared.logs import configure_logs
 from rounds_shared.settings import Settings
 
@@ -30,6 +32,7 @@ PACKAGES = {
     subjects.GATEWAY: "rounds_gateway",
 }
 WATCH_SECONDS = 0.5
+OPEN_FILES = 65_536
 
 
 def running(settings: Settings, service: str) -> AbstractAsyncContextManager[Any]:
@@ -45,7 +48,7 @@ def serve(settings: Settings, service: str) -> None:
             screen.note(f"{service} is running" + (f" at {url}" if url else ""))
             await asyncio.Future()
 
-    _until_stopped(one())
+    _until_stopped(settings, service, one())
 
 
 def up(settings: Settings) -> None:
@@ -57,7 +60,7 @@ def up(settings: Settings) -> None:
             server.inherit = (lock,)
             stack.callback(server.stop)
             server.start()
-        _until_stopped(_all(settings, embedded))
+        _until_stopped(settings, "rounds", _all(settings, embedded))
 
 
 def _embedded_servers(settings: Settings) -> dict[str, servers.Server]:
@@ -76,11 +79,13 @@ def _embedded_servers(settings: Settings) -> dict[str, servers.Server]:
 
 async def _all(settings: Settings, embedded: dict[str, servers.Server]) -> None:
     urls = {setting: SecretStr(server.url) for setting, server in embedded.items()}
+    # No other replica could finish a request, so stopping does not wait long for one.
+    alone = settings.model_copy(update={**urls, "drain_seconds": min(settings.drain_seconds, 1)})
     async with AsyncExitStack() as stack:
         for service in PACKAGES:
-            url = await stack.enter_async_context(
-                running(settings.model_copy(update=urls), service)
-            )
+            probe_port = settings.probe_port if service == subjects.GATEWAY else None
+            own = alone.model_copy(update={"probe_port": probe_port})
+            url = await stack.enter_async_context(running(own, service))
         gc.freeze()
         ready = state.State(pid=os.getpid(), url=url, settings=state.fingerprints(settings))
         state.write(settings.data, ready)
@@ -93,7 +98,7 @@ async def _all(settings: Settings, embedded: dict[str, servers.Server]) -> None:
                     await asyncio.to_thread(server.start)
 
 
-def _until_stopped(work: Coroutine[Any, Any, None]) -> None:
+def _until_stopped(settings: Settings, name: str, work: Coroutine[Any, Any, None]) -> None:
     async def main() -> None:
         task = asyncio.create_task(work)
 
@@ -108,5 +113,15 @@ def _until_stopped(work: Coroutine[Any, Any, None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
-    configure_logs()
-    uvloop.run(main())
+    configure_logs(settings)
+    _allow_many_files()
+    with tracing.exporting(name):
+        uvloop.run(main())
+
+
+def _allow_many_files() -> None:
+    """Each waiting client and each model call has a socket, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    most = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))

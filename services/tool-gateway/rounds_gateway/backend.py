@@ -1,6 +1,7 @@
 """The other services, as the routes use them."""
 
 import asyncio
+import math
 from typing import Annotated
 
 from fastapi import Depends
@@ -28,6 +29,12 @@ class Backend:
     def __init__(self, bus: Bus, files: FileStore) -> None:
         self.bus, self.files = bus, files
         self.listeners = Listeners(bus)
+        self._stops_at = math.inf
+
+    def wind_down(self, seconds: float) -> None:
+        """Event streams end now, and waits for a turn within this time, to go on elsewhere."""
+        self._stops_at = _now() + seconds
+        self.listeners.close()
 
     async def ask(
         self, query: Query[Request, Result], request: Request, seconds: float = REPLY_SECONDS
@@ -49,16 +56,19 @@ class Backend:
 
     async def follow(self, wanted: AwaitTurn, turn: Turn, deadline: float) -> Turn:
         """The turn is stored, so an outage from here on only delays it."""
-        while turn.status == "working" and (left := deadline - _now()) > 0:
+        while turn.status == "working" and (left := min(deadline, self._stops_at) - _now()) > 0:
             wait = min(left, limits.HOLD_SECONDS)
             again = AwaitTurn(
                 workspace=wanted.workspace, agent=wanted.agent, id=wanted.id, wait=wait
             )
             try:
-                turn = await self.bus.insist(queries_of(again).turn, again, left)
+                turn = await self.bus.insist(queries_of(again).turn, again, wait)
             except RoundsError as error:
                 if error.code != Code.UNAVAILABLE:
                     raise
+        if turn.status == "working" and deadline == math.inf:
+            message = "This gateway is restarting. The work goes on: send the request again."
+            raise RoundsError(Code.UNAVAILABLE, message)
         return turn
 
 

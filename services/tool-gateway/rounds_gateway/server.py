@@ -1,6 +1,7 @@
-"""Listens for HTTP."""
+"""Listens for HTTP, and on stopping lets the requests in hand finish."""
 
 import asyncio
+import math
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, aclosing, asynccontextmanager, nullcontext
@@ -10,6 +11,7 @@ from fastapi import FastAPI
 
 from rounds_contracts import limits
 from rounds_gateway.backend import Backend
+from rounds_gateway.observing import Observed
 from rounds_shared.http import local_url
 from rounds_shared.settings import Settings, SetupError
 from rounds_shared.tasks import Tasks
@@ -20,7 +22,7 @@ SWEEP_SECONDS = 3600
 @asynccontextmanager
 async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIterator[str]:
     config = uvicorn.Config(
-        app,
+        Observed(app),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -28,7 +30,7 @@ async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIt
         access_log=False,
         # Longer than clients and proxies keep an idle connection, or they race with its closing.
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=1,
+        timeout_graceful_shutdown=math.ceil(settings.drain_seconds) + 1,
     )
     server = _Server(config)
     with _listen(settings) as listener:
@@ -39,10 +41,11 @@ async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIt
             try:
                 yield local_url(settings.host, listener.getsockname()[1])
             finally:
-                backend.listeners.close()
+                backend.wind_down(settings.drain_seconds)
                 while not (server.started or task.done()):  # noqa: ASYNC110
                     await asyncio.sleep(0)
                 server.should_exit = True
+                await backend.bus.stop_listening()
                 await task
 
 

@@ -16,6 +16,7 @@ from rounds_contracts.turns import (
     ToolSpec,
     Trace,
 )
+from rounds_shared import tracing
 
 
 class _Entry(Frozen):
@@ -31,6 +32,7 @@ class Request(Frozen):
     answers: Question | None = None
     open_questions: list[Question] = []
     tools: list[ToolSpec] = []
+    traceparent: str | None = None
 
 
 class UserEntry(_Entry):
@@ -96,6 +98,7 @@ def opening(message: SendMessage, questions: Sequence[Question]) -> list[Entry]:
         answers=next((q for q in questions if q.id == message.reply_to), None),
         open_questions=list(questions) if message.message and not message.reply_to else [],
         tools=message.tools,
+        traceparent=tracing.traceparent(),
     )
     added: list[Entry] = [ToolEntry(turn=message.id, **dict(r)) for r in message.results]
     if message.message:

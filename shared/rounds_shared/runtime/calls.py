@@ -10,6 +10,7 @@ import structlog
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.letters import Control
 from rounds_contracts.turns import ToolCall
+from rounds_shared.runtime import observe
 from rounds_shared.runtime.live import Live
 from rounds_shared.runtime.tools import Arguments, Call, Outcome, Tool
 
@@ -69,7 +70,7 @@ async def run_all(jobs: Sequence[Planned], live: Live, record: Record) -> None:
             await after
         if step := job.arguments.step():
             await live.step(step)
-        await record(job.id, await _outcome(job))
+        await record(job.id, await observe.tool_call(job.tool.name, _outcome(job)))
 
     lanes: dict[str, asyncio.Task[None]] = {}
     try:

@@ -19,6 +19,7 @@ from rounds_contracts.turns import (
     Turn,
     TurnRef,
 )
+from rounds_shared import metrics, tracing
 from rounds_shared.connections import Connections
 from rounds_shared.runtime import outbox
 from rounds_shared.runtime.role import Role
@@ -32,6 +33,8 @@ log = structlog.get_logger()
 
 AGENDA_SECONDS = 0.5
 AGENDA_BATCH = 1000
+BACKLOG_SECONDS = 5
+BACKLOG_ITEMS = 10_000
 # Beyond this many agents at work, the rest wait on the agenda for any replica.
 MOST_AGENTS = 2000
 # Many alarms are set for the same minute, and their work shares the sources' rate limits.
@@ -72,15 +75,19 @@ class Host:
                     if message["type"] == "message":
                         self._signals.fire(*message["data"].split("\n", 1))
 
-            # Turns stop before the bus does, and again after, in case a last request started one.
+            # Turns stop before the bus does, and again after, in case a last request sent a letter.
             async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):
                 self._turns = Runs(self._tasks, worker.drain)
                 self._tasks.repeat(pass_signals_on, 1)
                 self._tasks.repeat(self._take_due, AGENDA_SECONDS)
+                self._tasks.repeat(self._measure_backlog, BACKLOG_SECONDS)
                 try:
                     yield
                 finally:
                     self._turns = None
+                    await links.bus.stop_listening()
+                    # Those who wait are told "working", and ask another replica.
+                    self._signals.fire_all()
 
     async def message(self, message: SendMessage, others: Sequence[Question] = ()) -> Turn:
         """Accept a message, and wait a while for its turn. `others` are other agents' questions."""
@@ -117,7 +124,7 @@ class Host:
         return await self.store.history(address_of(page), page.after, page.limit)
 
     async def _settled(self, turn: Turn, wanted: AwaitTurn, finished: Signal) -> Turn:
-        if turn.status != "working" or not wanted.wait:
+        if turn.status != "working" or not wanted.wait or self._turns is None:
             return turn
         await pause(finished, wanted.wait)
         if finished.news:
@@ -139,11 +146,18 @@ class Host:
             elif len(self._alarms) < MOST_ALARMS and name not in self._alarms:
                 self._alarms.nudge(name)
 
+    async def _measure_backlog(self) -> None:
+        horizon = int(self._links.settings.lease_seconds * 1000) + 2000
+        _, messages, letters = await self._scripts.run("backlog", NOBODY, horizon, BACKLOG_ITEMS)
+        metrics.MESSAGES_WAITING.labels(self._links.service).set(messages)
+        metrics.LETTERS_WAITING.labels(self._links.service).set(letters)
+
     async def _ring(self, name: str) -> None:
         workspace, agent, alarm = name.split("/")
         if self._role and self._role.on_alarm:
             try:
-                await self._role.on_alarm(Address(workspace, agent), alarm)
+                with tracing.span("watch", {"rounds.workspace": workspace}, parent=""):
+                    await self._role.on_alarm(Address(workspace, agent), alarm)
             except Exception:
                 # The alarm stays due, and must not make this replica try again at once.
                 log.exception("alarm failed", alarm=name)

@@ -10,6 +10,7 @@ from rounds_shared.conversation.context import clip
 from rounds_shared.conversation.entries import AssistantEntry, SummaryEntry
 from rounds_shared.models.base import ContextOverflowError, Model, Prompt
 from rounds_shared.retry import OutsideError, retrying
+from rounds_shared.runtime import observe
 from rounds_shared.runtime.live import Live
 
 log = structlog.get_logger()
@@ -55,7 +56,7 @@ class Thinker:
             if failure:
                 await self._live.step(f"Trying the model again after: {failure}")
             try:
-                reply = await self._model.reply(self._prompt, self._live.text)
+                reply = await observe.model_call(self._model.reply(self._prompt, self._live.text))
             except OutsideError as error:
                 failure = error
                 raise
@@ -72,12 +73,14 @@ class Thinker:
         await self._live.step("Summarising the older history")
         try:
             summary = await retrying(
-                lambda: self._model.summarise(plan.transcript), tries=2, longest_wait=LONGEST_WAIT
+                lambda: observe.model_call(self._model.summarise(plan.transcript)),
+                tries=2,
+                longest_wait=LONGEST_WAIT,
             )
             if not summary.content.strip():
                 raise OutsideError("the summary is empty")
         except OutsideError as error:
-            log.warning("summary failed", error=str(error))
+            log.warning("summary failed", text=error)
             self._summary_failed = True
             return False
         content = clip(summary.content, plan.summary_tokens)

@@ -19,7 +19,7 @@ from rounds_shared.conversation.entries import (
     trace_of,
 )
 from rounds_shared.models.base import Prompt
-from rounds_shared.runtime import calls, changes
+from rounds_shared.runtime import calls, changes, observe
 from rounds_shared.runtime.lease import Assignment, Lease, RefusedError
 from rounds_shared.runtime.live import Audience, Live
 from rounds_shared.runtime.revision import Revision
@@ -51,6 +51,10 @@ class TurnRun:
 
     async def run(self) -> None:
         """Raises `RefusedError` if the store refuses a write."""
+        with observe.turn(self._address, self._work.turn, self._request.traceparent):
+            await self._run()
+
+    async def _run(self) -> None:
         if self._work.cancelled:
             await self._abandon("cancelled", CANCELLED)
             return
@@ -161,6 +165,7 @@ class TurnRun:
         await self._lease.commit(
             self._work, None, [*(changes.owe(c, turn.id) for c in owed), *effects]
         )
+        observe.ended(turn, self._context.turn[0])
 
     async def _finish(
         self, status: Status, reply: AssistantEntry, error: RoundsError | None = None
@@ -168,6 +173,7 @@ class TurnRun:
         turn = await self._outcome(status, reply, error)
         entry = reply.model_copy(update={"content": turn.message})
         await self._lease.commit(self._work, entry, self._ending(turn))
+        observe.ended(turn, self._context.turn[0])
 
     async def _outcome(
         self, status: Status, reply: AssistantEntry, error: RoundsError | None = None

@@ -6,6 +6,7 @@ from contextlib import suppress
 import structlog
 from cachetools import LRUCache
 
+from rounds_shared import metrics
 from rounds_shared.connections import Connections
 from rounds_shared.conversation.context import BYTES_PER_TOKEN
 from rounds_shared.runtime.lease import Assignment, Lease, Memory, RefusedError
@@ -25,6 +26,7 @@ class Worker:
     def __init__(self, links: Connections, scripts: Scripts, signals: Signals, role: Role) -> None:
         self._links, self._scripts, self._signals, self._role = links, scripts, signals, role
         self._audience = Audience(links.bus)
+        self._working = metrics.AGENTS_WORKING.labels(links.service)
         self._memories: LRUCache[Address, Memory] = LRUCache(CACHE_BYTES, getsizeof=_bytes_in)
 
     async def drain(self, address: Address) -> None:
@@ -32,7 +34,10 @@ class Worker:
         memory = self._memories.pop(address, None)
         lease = Lease(self._scripts, self._links.settings, address, memory)
         try:
-            with self._signals.watch(f"lease {address}") as changed:
+            with (
+                self._working.track_inprogress(),
+                self._signals.watch(f"lease {address}") as changed,
+            ):
                 while work := await lease.begin():
                     if not await self._run(lease, work, changed) or work.crashes:
                         await self._repair(address)

@@ -2,11 +2,13 @@
 
 import asyncio
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 
 from rounds_contracts import subjects
 from rounds_contracts.errors import Code, RoundsError
 from rounds_gateway.backend import UsesBackend
+from rounds_shared import metrics
 
 router = APIRouter(tags=["Probes"])
 
@@ -26,3 +28,9 @@ async def ready(backend: UsesBackend) -> dict[str, str]:
     if silent := [name for name, reply in replies if isinstance(reply, Exception)]:
         raise RoundsError(Code.UNAVAILABLE, f"Not answering: {', '.join(silent)}.")
     return {"status": "ready"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def read_metrics() -> Response:
+    """This process's, for Prometheus."""
+    return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)

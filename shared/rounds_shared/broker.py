@@ -1,0 +1,114 @@
+"""The connection to NATS: its servers, credentials and TLS, and staying connected."""
+
+import asyncio
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import nats.errors
+import structlog
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from rounds_shared.settings import Settings, SetupError
+
+log = structlog.get_logger()
+
+CONNECT_SECONDS = 30
+LEAVE_SECONDS = 2
+
+Receiver = Callable[[Msg], Awaitable[None]]
+
+
+def security(settings: Settings) -> dict[str, Any]:
+    """nats-py's options for what a URL cannot hold."""
+    options: dict[str, Any] = {}
+    if settings.nats_creds:
+        options["user_credentials"] = str(settings.nats_creds)
+    if settings.nats_ca or settings.nats_cert:
+        try:
+            options["tls"] = ssl.create_default_context(cafile=settings.nats_ca)
+            if settings.nats_cert:
+                options["tls"].load_cert_chain(settings.nats_cert, settings.nats_key)
+        except OSError as error:
+            message = f"Cannot use ROUNDS_NATS_CA, ROUNDS_NATS_CERT or ROUNDS_NATS_KEY: {error}"
+            raise SetupError(message) from error
+    return options
+
+
+class Broker:
+    def __init__(self, url: str, service: str, options: dict[str, Any]) -> None:
+        self._servers = [server.strip() for server in url.split(",") if server.strip()]
+        self._service, self._options = service, options
+        self._receivers: list[tuple[str, str, Receiver]] = []
+        self._subscriptions: list[Subscription] = []
+        self._last_error: Exception | None = None
+        self.client = Client()
+        self.listening = False
+
+    def subscribe(self, subject: str, queue: str, receiver: Receiver) -> None:
+        """Takes effect at `open`."""
+        self._receivers.append((subject, queue, receiver))
+
+    async def open(self) -> None:
+        self.client = Client()
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await self._connect()
+        except (OSError, nats.errors.Error) as error:
+            reason = self._last_error or error
+            raise SetupError(f"Cannot use the NATS at ROUNDS_NATS_URL: {reason}") from error
+        self.listening = True
+
+    async def revive(self) -> None:
+        """nats-py reconnects by itself, but gives up for good when a server sends it an error."""
+        if self.listening and self.client.is_closed:
+            await self.open()
+
+    async def reachable(self) -> bool:
+        with suppress(nats.errors.Error):
+            if self.listening and self.client.is_connected:
+                await self.client.flush(LEAVE_SECONDS)
+                return True
+        return False
+
+    async def stop_listening(self) -> None:
+        """Other replicas get what is sent from now on. What was already sent here still arrives."""
+        leaving, self._subscriptions, self.listening = self._subscriptions, [], False
+        if leaving and self.client.is_connected:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LEAVE_SECONDS):
+                    drains = (s.drain() for s in leaving)  # type: ignore[no-untyped-call]
+                    await asyncio.gather(*drains, return_exceptions=True)
+
+    async def close(self) -> None:
+        # What cannot be sent now is sent again later, from an outbox or by its asker.
+        with suppress(OSError, RuntimeError):
+            async with asyncio.timeout(LEAVE_SECONDS):
+                await self.client.close()
+
+    async def _connect(self) -> None:
+        await self.client.connect(
+            self._servers,
+            name=self._service,
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=1,
+            ping_interval=10,
+            error_cb=self._note_error,
+            **self._options,
+        )
+        self._subscriptions = [
+            await self.client.subscribe(subject, queue, receiver)
+            for subject, queue, receiver in self._receivers
+        ]
+        # nats-py writes a flush's PING ahead of what it has queued, so the first proves only
+        # that the subscriptions have left, and the second that they have arrived.
+        await self.client.flush()
+        await self.client.flush()
+
+    async def _note_error(self, error: Exception) -> None:
+        if repr(error) != repr(self._last_error):
+            log.warning("NATS error", service=self._service, error=repr(error))
+        self._last_error = error
