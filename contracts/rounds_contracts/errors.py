@@ -18,6 +18,8 @@ class Code(StrEnum):
     RATE_LIMITED = "rate_limited"
     NOT_FOUND = "not_found"
     AGENT_EXISTS = "agent_exists"
+    WORKSPACE_EXISTS = "workspace_exists"
+    WORKSPACE_BUSY = "workspace_busy"
     ID_CONFLICT = "id_conflict"
     ALREADY_ANSWERED = "already_answered"
     UNKNOWN_CALL = "unknown_tool_call_id"

@@ -72,8 +72,12 @@ class Host:
 
             async def pass_signals_on() -> None:
                 async for message in pubsub.listen():
-                    if message["type"] == "message":
-                        self._signals.fire(*message["data"].split("\n", 1))
+                    if message["type"] != "message":
+                        continue
+                    name, _, news = message["data"].partition("\n")
+                    self._signals.fire(name, news)
+                    if name.startswith("deleted "):
+                        worker.forget(Address(*name.removeprefix("deleted ").split("/")))
 
             # Turns stop before the bus does, and again after, in case a last request sent a letter.
             async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):

@@ -33,21 +33,27 @@ class Worker:
         """Run the agent's turns until its mailbox is empty, unless another worker has it."""
         memory = self._memories.pop(address, None)
         lease = Lease(self._scripts, self._links.settings, address, memory)
+        finished = True
         try:
             with (
                 self._working.track_inprogress(),
                 self._signals.watch(f"lease {address}") as changed,
             ):
                 while work := await lease.begin():
-                    if not await self._run(lease, work, changed) or work.crashes:
+                    finished = await self._run(lease, work, changed)
+                    if not finished or work.crashes:
                         await self._repair(address)
         except asyncio.CancelledError:
             with suppress(TimeoutError):
                 async with asyncio.timeout(2):
                     await lease.release()
             raise
-        if lease.memory and _bytes_in(lease.memory) <= CACHE_BYTES:
+        # A turn that was stopped part-way may have been a deleted agent's.
+        if finished and lease.memory and _bytes_in(lease.memory) <= CACHE_BYTES:
             self._memories[address] = lease.memory
+
+    def forget(self, address: Address) -> None:
+        self._memories.pop(address, None)
 
     async def _run(self, lease: Lease, work: Assignment, changed: asyncio.Event) -> bool:
         """Renew the lease while the turn runs. False if the turn was stopped part-way."""
