@@ -1,25 +1,30 @@
 """A model that answers at once, so that only the framework's cost is left.
 
 On OpenAI's wire the coordinator delegates, the research agent writes a file, and each then
-answers. Prints its URL.
+answers. Prints its URL. An argument makes it take that many seconds for each call instead.
 """
 
+import asyncio
 import json
 import socket
+import sys
 import uuid
 from typing import Any
 
+import uvloop
 from aiohttp import web
+from pydantic_core import from_json
 from workload import AGENT, TEXT
 
 Json = dict[str, Any]
 USAGE = {"prompt_tokens": 100, "completion_tokens": 100, "total_tokens": 200}
+DELAY = float(sys.argv[1]) if sys.argv[1:] else 0
 longest = {"messages": 0}
 
 
 def reply_to(body: Json) -> Json:
-    last, tools = body["messages"][-1], [tool["function"]["name"] for tool in body["tools"]]
-    if last["role"] != "user":
+    last, tools = body["messages"][-1], [tool["function"]["name"] for tool in body.get("tools", [])]
+    if last["role"] != "user" or not tools:
         return {"role": "assistant", "content": TEXT}
     if "write_file" in tools:
         name, arguments = "write_file", {"path": "reports/findings.md", "content": TEXT}
@@ -34,7 +39,9 @@ def reply_to(body: Json) -> Json:
 
 
 async def complete(request: web.Request) -> web.Response:
-    body = await request.json()
+    body = from_json(await request.read())
+    if DELAY:
+        await asyncio.sleep(DELAY)
     longest["messages"] = max(longest["messages"], len(body["messages"]))
     reply = reply_to(body)
     choice = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in reply else "stop"}
@@ -68,4 +75,6 @@ if __name__ == "__main__":
     app.add_routes([web.post("/v1/messages", claude)])
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
-    web.run_app(app, sock=listener, print=None, access_log=None)
+    web.run_app(
+        app, sock=listener, backlog=4096, print=None, access_log=None, loop=uvloop.new_event_loop()
+    )

@@ -1,81 +1,103 @@
-"""The CPU that one delegated turn costs, beside the OpenAI Agents SDK. See docs/performance.md."""
+"""A delegated turn's CPU, and turns a second, beside two peers. See docs/performance.md."""
 
 import argparse
+import json
 import statistics
-import sys
+import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
-from itertools import product
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-import psutil
 import sides
 from sides import Load, Side
 
-WARM_SWEEPS = 4
+PEERS = ("sdk", "langgraph")
+OURS = "Rounds"
+# Fewer conversations where the history is long, since a peer then takes a second for a turn.
+CONVERSATIONS = {10: 20, 100: 10, 1000: 6}
+WARM_TURNS = 4
+AT_ONCE = 32
+
+Start = Callable[[Load], AbstractContextManager[Side]]
+Figures = dict[str, float]
 
 
-def cpu_ms(side: Side, sweeps: int, load: Load) -> float:
+def cpu_ms(side: Side, turns: int, load: Load) -> float:
     """For each turn."""
-
-    def used() -> float:
-        return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in side.pids)
-
-    before = used()
-    for _ in range(sweeps):
-        side.sweep()
-    time.sleep(0.1)  # The last turn's event is still on its way to the notifier.
-    return 1000 * (used() - before) / (sweeps * load.conversations)
+    before = sum(side.cpu_seconds().values())
+    side.run(turns, False)
+    time.sleep(0.3)  # The last turn's event is still to be confirmed.
+    return 1000 * (sum(side.cpu_seconds().values()) - before) / (turns * load.conversations)
 
 
-def measure(start, model_url: str, history: int, conversations: int) -> dict[str, float]:
+def cost(side: Side, load: Load) -> Figures:
+    return {"cold": cpu_ms(side, 1, load), "warm": cpu_ms(side, WARM_TURNS, load)}
+
+
+def rate(side: Side, load: Load) -> Figures:
+    side.run(1, True)
+    began = time.perf_counter()
+    side.run(WARM_TURNS, True)
+    return {"rate": WARM_TURNS * load.conversations / (time.perf_counter() - began)}
+
+
+def measure(start: Start, take: Callable[[Side, Load], Figures], url: str, *sizes: int) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
-        load = Load(model_url, Path(folder), history, conversations)
+        load = Load(url, Path(folder), *sizes)
         with start(load) as side:
-            figures = {"cold": cpu_ms(side, 1, load), "warm": cpu_ms(side, WARM_SWEEPS, load)}
-    with build_opener(ProxyHandler({})).open(f"{model_url}/longest") as reply:
-        assert int(reply.read()) > history, "the model was not sent the whole history"
+            figures = take(side, load)
+    with build_opener(ProxyHandler({})).open(f"{url}/longest") as reply:
+        assert int(reply.read()) > load.history, "the model was not sent the whole history"
     return figures
 
 
-def compared(ours: list[float], theirs: list[float]) -> str:
-    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
-    a, b, ratio = map(statistics.median, (ours, theirs, ratios))
-    return f"{a:.1f} | {b:.1f} | {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+def report(title: str, runs: list[dict[str, Figures]], figure: str) -> Figures:
+    """Prints a row, with the ratio to whichever peer did better in each run."""
+    best = max if figure == "rate" else min
+    ratios = [run[OURS][figure] / best(run[peer][figure] for peer in PEERS) for run in runs]
+    medians = {side: statistics.median(run[side][figure] for run in runs) for side in runs[0]}
+    cells = " | ".join(f"{medians[side]:.1f}" for side in (OURS, *PEERS))
+    spread = f"{statistics.median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})"
+    print(f"| {title} | {cells} | {spread} |", flush=True)
+    return medians
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", required=True, help="has benchmarks/turn-peer.txt")
-    parser.add_argument("--history", type=int, nargs="+", default=[10, 1000])
-    parser.add_argument("--conversations", type=int, default=20)
+    parser.add_argument("--history", type=int, nargs="*", default=list(CONVERSATIONS))
+    parser.add_argument("--conversations", type=int, help="for the CPU figures")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--one-process", action="store_true", help="as `rounds up` runs them")
+    parser.add_argument("--plot", help="a PNG file to draw")
     options = parser.parse_args()
-    starts = {
-        "peer": partial(sides.peer, options.peer_python),
-        "one process": partial(sides.rounds, apart=False),
-        "a process each": partial(sides.rounds, apart=True),
-    }
-    print("| History | Services in | Cache | Rounds, ms | SDK, ms | Ratio (range) |")
-    print("|---|---|---|---|---|---|")
-    with sides.started(sys.executable, sides.HERE / "instant_model.py") as model:
-        url = model.stdout.readline().strip()
-        for history in options.history:
-            # In turns, so that a machine that slows down slows every side.
-            runs = [
-                {
-                    n: measure(start, url, history, options.conversations)
-                    for n, start in starts.items()
-                }
+    starts: dict[str, Start] = {OURS: partial(sides.rounds, apart=not options.one_process)}
+    starts |= {name: partial(sides.peer, options.peer_python, name) for name in PEERS}
+    print("| | Rounds | Agents SDK | LangGraph | To the best peer (range) |\n|---|---|---|---|---|")
+    with sides.model() as url:
+
+        def in_turns(
+            take: Callable[[Side, Load], Figures], *sizes: int
+        ) -> list[dict[str, Figures]]:
+            """So that a machine that slows down slows every side."""
+            return [
+                {name: measure(start, take, url, *sizes) for name, start in starts.items()}
                 for _ in range(options.runs)
             ]
-            for cache, layout in product(("warm", "cold"), list(starts)[1:]):
-                ours, theirs = ([run[side][cache] for run in runs] for side in (layout, "peer"))
-                print(
-                    f"| {history:,} | {layout} | {cache} | {compared(ours, theirs)} |", flush=True
-                )
+
+        report(f"Turns a second, {AT_ONCE} conversations", in_turns(rate, 10, AT_ONCE), "rate")
+        warm = {}
+        for history in options.history:
+            runs = in_turns(cost, history, options.conversations or CONVERSATIONS.get(history, 6))
+            warm[history] = report(f"CPU ms, {history:,} messages", runs, "warm")
+            report(f"CPU ms, {history:,} messages, cold", runs, "cold")
+    if options.plot:
+        drawing = [options.peer_python, sides.HERE / "plot.py", json.dumps(warm), options.plot]
+        subprocess.run(drawing, check=True)
 
 
 if __name__ == "__main__":
