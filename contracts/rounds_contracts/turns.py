@@ -79,10 +79,12 @@ class Delegation(Frozen):
 class Trace(Frozen):
     """What a step or a whole turn leaves behind besides its text, its delegates' part included."""
 
-    questions: list[Question] = []
-    files: list[SavedFile] = []
-    warnings: list[str] = []
-    pending: list[Delegation] = Field([], description="Still at work; the answers will be relayed")
+    questions: list[Question] = Field(default_factory=list)
+    files: list[SavedFile] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    pending: list[Delegation] = Field(
+        default_factory=list, description="Still at work; the answers will be relayed"
+    )
     tokens: int = 0
     output_tokens: int = Field(0, description="The part of `tokens` that models wrote")
 
@@ -97,8 +99,12 @@ class Turn(Trace):
     agent: str
     status: Status
     message: str = ""
-    sources: list[Reference] = Field([], description="The stored records that the message cites")
-    tool_calls: list[ToolCall] = Field([], description="Calls that wait for the client's results")
+    sources: list[Reference] = Field(
+        default_factory=list, description="The stored records that the message cites"
+    )
+    tool_calls: list[ToolCall] = Field(
+        default_factory=list, description="Calls that wait for the client's results"
+    )
     error: Problem | None = None
 
 
@@ -122,8 +128,12 @@ class SendMessage(AwaitTurn):
     seen_questions: list[str] | None = Field(
         None, description="If set, it closes only these: those open when the person wrote"
     )
-    tools: list[ToolSpec] = Field([], description="The client's own, offered for this turn")
-    results: list[ToolResult] = Field([], description="Of the last turn's calls to the client")
+    tools: list[ToolSpec] = Field(
+        default_factory=list, description="The client's own, offered for this turn"
+    )
+    results: list[ToolResult] = Field(
+        default_factory=list, description="Of the last turn's calls to the client"
+    )
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

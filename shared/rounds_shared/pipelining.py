@@ -7,6 +7,7 @@ write costs. It also spares each command redis-py's pool, which took longer than
 import asyncio
 from typing import Any, NamedTuple
 
+import hiredis
 from redis.asyncio import ConnectionPool, Redis
 from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import ReadOnlyError
@@ -19,7 +20,7 @@ _AWAY = (RedisConnectionError, RedisTimeoutError, ReadOnlyError)
 
 class _Command(NamedTuple):
     name: str
-    packed: list[bytes]
+    packed: bytes
     options: dict[str, Any]
 
 
@@ -38,7 +39,9 @@ class PipelinedRedis(Redis):
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         answer = asyncio.get_running_loop().create_future()
-        self._unanswered[answer] = _Command(args[0], self._line.pack_command(*args), options)
+        # redis-py would first encode each argument in Python. A name can be two words.
+        packed = hiredis.pack_command((*args[0].split(), *args[1:]))
+        self._unanswered[answer] = _Command(args[0], packed, options)
         self._wanted.set()
         try:
             return await answer
@@ -69,7 +72,7 @@ class PipelinedRedis(Redis):
         self._wanted.clear()
         batch = [(answer, sent) for answer, sent in self._unanswered.items() if not answer.done()]
         if batch:
-            packed = b"".join(part for _, sent in batch for part in sent.packed)
+            packed = b"".join(sent.packed for _, sent in batch)
             await self._line.send_packed_command(packed, check_health=False)
         for answer, sent in batch:
             try:

@@ -48,7 +48,7 @@ class Context:
                 self.turn, self.turn_start = [], self.end
             if entry.turn is not None:
                 self.turn.append(entry)
-            if isinstance(entry, SummaryEntry):
+            if entry.role == "system":
                 self._summarise(entry)
             else:
                 self._show(self._for_model(entry))
@@ -59,10 +59,10 @@ class Context:
         return seen.position == self.turn_start and isinstance(seen.entry, UserEntry)
 
     def _for_model(self, entry: Shown) -> Shown:
-        if isinstance(entry, AssistantEntry):
+        if entry.role == "assistant":
             self._calls = len(entry.tool_calls) or 1
             return entry
-        if isinstance(entry, UserEntry):
+        if entry.role == "user":
             content = entry.content + _questions_note(entry)
         else:
             content = clip(entry.content, int(self.limit * RESULTS_SHARE / self._calls))
@@ -83,7 +83,7 @@ class Context:
 
 
 def text_of(entry: Shown) -> str:
-    if not isinstance(entry, AssistantEntry):
+    if entry.role != "assistant" or not entry.tool_calls:
         return entry.content
     calls = (f"\n{call.function.name}({call.function.arguments})" for call in entry.tool_calls)
     return entry.content + "".join(calls)

@@ -30,8 +30,8 @@ class Request(Frozen):
     delegated: bool = False
     token_budget: int | None = None
     answers: Question | None = None
-    open_questions: list[Question] = []
-    tools: list[ToolSpec] = []
+    open_questions: list[Question] = Field(default_factory=list)
+    tools: list[ToolSpec] = Field(default_factory=list)
     traceparent: str | None = None
 
 
@@ -51,7 +51,7 @@ class Thinking(Frozen):
 
 class AssistantEntry(_Entry):
     role: Literal["assistant"] = "assistant"
-    tool_calls: list[ToolCall] = []
+    tool_calls: list[ToolCall] = Field(default_factory=list)
     tokens: int = 0
     output_tokens: int = 0
     cut: bool = False
@@ -108,7 +108,7 @@ def opening(message: SendMessage, questions: Sequence[Question]) -> list[Entry]:
 
 def request_of(entry: Entry) -> Request | None:
     """Set if the entry starts a turn."""
-    return entry.request if isinstance(entry, UserEntry | ToolEntry) else None
+    return entry.request if entry.role == "user" or entry.role == "tool" else None
 
 
 def as_message(position: int, entry: Entry) -> HistoryMessage:
@@ -136,15 +136,30 @@ def open_calls(turn: Sequence[Entry]) -> tuple[int, list[tuple[int, ToolCall]]]:
     return 0, []
 
 
+def committed_tokens(turn: Iterable[Entry]) -> int:
+    """The same as its trace's, without making one."""
+    tokens = 0
+    for entry in turn:
+        if entry.role == "tool":
+            tokens += entry.trace.committed_tokens if entry.trace else 0
+        elif entry.role != "user":
+            tokens += entry.tokens
+    return tokens
+
+
+def questions_in(turn: Iterable[Entry]) -> list[Question]:
+    return [q for e in turn if e.role == "tool" and e.trace for q in e.trace.questions]
+
+
 def trace_of(turn: Iterable[Entry]) -> Trace:
     """Worked out from the journal, so that a restart resets no budget."""
     tokens, written, traces = 0, 0, []
     for entry in turn:
-        if isinstance(entry, AssistantEntry | SummaryEntry):
+        if entry.role == "tool":
+            traces += [entry.trace] if entry.trace else []
+        elif entry.role != "user":
             tokens += entry.tokens
             written += entry.output_tokens
-        elif isinstance(entry, ToolEntry) and entry.trace:
-            traces.append(entry.trace)
     return Trace(
         questions=[question for trace in traces for question in trace.questions],
         files=list({(f.agent, f.path): f for trace in traces for f in trace.files}.values()),

@@ -10,6 +10,7 @@ import re
 
 import aiohttp
 from pydantic_core import to_json
+from yarl import URL
 
 from rounds_shared.conversation import compaction
 from rounds_shared.conversation.context import BYTES_PER_TOKEN, Context, text_of, tokens_in
@@ -31,6 +32,7 @@ _OVERFLOW = re.compile(
 class Provider:
     def __init__(self, dialect: Dialect, settings: Settings) -> None:
         self._dialect, self._silence = dialect, settings.model_timeout
+        self._url = URL(dialect.url)
         self._key = settings.provider_key()
         self._headers = {**dialect.headers, "Content-Type": "application/json"}
         timeout = aiohttp.ClientTimeout(
@@ -75,7 +77,7 @@ class Provider:
     async def _stream(self, body: bytes, on_text: OnText) -> Draft:
         draft, told = Draft(), 0
         post = self._session.post(
-            self._dialect.url, data=body, headers=self._headers, allow_redirects=False
+            self._url, data=body, headers=self._headers, allow_redirects=False
         )
         async with post as response:
             if response.status != 200:

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from rounds_contracts.turns import Function, ToolCall, ToolSpec
 from rounds_shared.conversation.context import Seen, Shown
-from rounds_shared.conversation.entries import AssistantEntry, Thinking, ToolEntry
+from rounds_shared.conversation.entries import Thinking
 from rounds_shared.tool_messages import Call, Faults, Json, Message, Step, correlate
 from rounds_shared.tool_messages.repairs import UNSAFE, Ids
 
@@ -73,10 +73,8 @@ class Wire:
         new = [seen.entry for seen in view[self._written :]]
         steps = correlate(map(_message, new), faults := Faults())
         faults.check()
-        for entry, step in zip(
-            (e for e in new if not isinstance(e, ToolEntry)), steps, strict=True
-        ):
-            thinking = entry.thinking if isinstance(entry, AssistantEntry) else None
+        for entry, step in zip((e for e in new if e.role != "tool"), steps, strict=True):
+            thinking = entry.thinking if entry.role == "assistant" else None
             still_valid = thinking if thinking and thinking.binding == self.binding else None
             self._write(self._dialect.messages(step, self._ids, still_valid))
         self._written = len(view)
@@ -88,9 +86,9 @@ class Wire:
 
 
 def _message(entry: Shown) -> Message:
-    if isinstance(entry, ToolEntry):
+    if entry.role == "tool":
         return Message(entry.role, entry.content, (), entry.tool_call_id, entry.is_error)
-    made = entry.tool_calls if isinstance(entry, AssistantEntry) else []
+    made = entry.tool_calls if entry.role == "assistant" else []
     calls = [Call(call.id, call.function.name, call.function.arguments) for call in made]
     return Message(entry.role, entry.content, calls)
 

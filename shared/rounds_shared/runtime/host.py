@@ -50,7 +50,7 @@ class Host:
     def __init__(self, links: Connections) -> None:
         self._links = links
         self._tasks, self._signals = Tasks(), Signals()
-        self._outboxes = Runs[str](self._tasks, partial(outbox.publish, links))
+        self._outboxes = outbox.Outboxes(links, self._tasks)
         self._scripts = Scripts(links.redis, links.prefix, self._outboxes.nudge)
         self._turns: Runs[Address] | None = None
         self._alarms = Runs[str](self._tasks, self._ring)
@@ -103,6 +103,8 @@ class Host:
             reason = f"{message.agent} has a tool named {taken[0]} itself. Rename yours."
             raise RoundsError(Code.INVALID_REQUEST, reason, "tools")
         with self._signals.watch(f"turn {address}/{message.id}") as finished:
+            # The worker's first script queues just behind this one, and shares its trip and sync.
+            self._work_on(address)
             try:
                 turn = await self.store.accept(message, others)
             except RoundsError as error:
@@ -110,7 +112,7 @@ class Host:
                 if not (full and await self.store.owner(address, message.id)):
                     raise
                 turn = await self.store.status(address, message.id)
-            if turn.status == "working":
+            if turn.status == "working" and address not in (self._turns or ()):
                 self._work_on(address)
             return await self._settled(turn, message, finished)
 

@@ -1,5 +1,6 @@
 """What traces, metrics and logs say of turns, model calls and tools."""
 
+import logging
 import time
 from collections.abc import Awaitable
 from contextlib import AbstractContextManager
@@ -36,6 +37,8 @@ def ended(turn: Turn, request: Entry) -> None:
     get_current_span().set_attribute("rounds.status", turn.status)
     if turn.error:
         tracing.fail(get_current_span(), turn.error.code)
+    if not logging.getLogger("rounds").isEnabledFor(logging.DEBUG):
+        return
     log.debug(
         "turn ended",
         agent=turn.agent,

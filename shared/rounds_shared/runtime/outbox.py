@@ -1,6 +1,8 @@
 """Publishes an outbox's letters, and forgets them when their receiver confirms."""
 
+import asyncio
 import json
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,6 +12,7 @@ from rounds_contracts.subjects import Topic
 from rounds_shared.bus import Bus
 from rounds_shared.connections import Connections
 from rounds_shared.runtime.scripts import NOBODY, Scripts
+from rounds_shared.tasks import Runs, Tasks
 
 TOPICS: dict[str, Topic[Any]] = {
     "relay": subjects.RELAYS,
@@ -18,10 +21,24 @@ TOPICS: dict[str, Topic[Any]] = {
 }
 BATCH_LETTERS = 32
 BATCH_CHARS = 200_000
+# Lone letters are confirmed on this beat, so that their sender forgets many with one sync.
+CONFIRM_SECONDS = 0.2
 
 
-async def publish(links: Connections, box: str) -> None:
-    stored = await links.redis.lrange(f"{links.prefix}:outbox:{box}", 0, BATCH_LETTERS - 1)
+class Outboxes:
+    def __init__(self, links: Connections, tasks: Tasks) -> None:
+        self._letters: dict[str, str] = {}
+        self._runs = Runs[str](tasks, lambda box: publish(links, box, self._letters.pop(box, "")))
+
+    def nudge(self, posted: str) -> None:
+        """Takes an outbox's name, and on a second line its only letter, if that is known."""
+        box, _, self._letters[box] = posted.partition("\n")
+        self._runs.nudge(box)
+
+
+async def publish(links: Connections, box: str, only: str = "") -> None:
+    key = f"{links.prefix}:outbox:{box}"
+    stored = [only] if only else await links.redis.lrange(key, 0, BATCH_LETTERS - 1)
     if not stored:
         return
     bodies: list[object] = []
@@ -55,6 +72,8 @@ def receive(bus: Bus, route: Route, take: Callable[[Letters[Body]], Awaitable[in
 
     async def handle(letters: Letters[Body]) -> None:
         confirmation = Confirmation(sender=letters.sender, route=route, through=await take(letters))
+        if len(letters.bodies) == 1:
+            await asyncio.sleep(CONFIRM_SECONDS - time.monotonic() % CONFIRM_SECONDS)
         await bus.publish(subjects.CONFIRMATIONS[letters.sender.service], confirmation)
 
     bus.listen(TOPICS[route], handle)

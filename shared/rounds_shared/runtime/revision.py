@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from rounds_contracts import limits
 from rounds_contracts.checks import CheckedClaim, Reviewed
 from rounds_contracts.errors import RoundsError
-from rounds_shared.conversation.entries import AssistantEntry, UserEntry, trace_of
+from rounds_shared.conversation.entries import AssistantEntry, UserEntry, committed_tokens
 from rounds_shared.runtime.lease import Assignment, Lease
 from rounds_shared.runtime.live import Live
 from rounds_shared.runtime.tools import as_json
@@ -79,7 +79,7 @@ class Revision:
 
     def _draft(self) -> AssistantEntry | None:
         """Any other reply without calls would have ended the turn."""
-        replies = (e for e in self._work.context.turn if isinstance(e, AssistantEntry))
+        replies = (e for e in self._work.context.turn if e.role == "assistant")
         return next((reply for reply in replies if not reply.tool_calls), None)
 
     async def _needs_revising(self, reply: AssistantEntry) -> bool:
@@ -91,6 +91,6 @@ class Revision:
 
     def _can_afford_another(self, reply: AssistantEntry) -> bool:
         turn = [*self._work.context.turn, reply]
-        calls = sum(isinstance(entry, AssistantEntry) for entry in turn)
-        tokens = trace_of(turn).committed_tokens + reply.tokens
+        calls = sum(entry.role == "assistant" for entry in turn)
+        tokens = committed_tokens(turn) + reply.tokens
         return calls < limits.MODEL_CALLS_PER_TURN and tokens <= self._budget

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
-from redis.exceptions import OutOfMemoryError
+from redis.exceptions import NoScriptError, OutOfMemoryError
 
 from rounds_shared.database import storage_full
 
@@ -33,12 +33,19 @@ class Scripts:
         """The script's verdict and values. Past Redis's memory limit only new work is refused."""
         script = self._loaded.get((name, new_work)) or self._load(name, new_work)
         try:
-            posted, *values = await script(args=[self._prefix, *address, *args])
+            posted, *values = await self._call(script, (self._prefix, *address, *args))
         except OutOfMemoryError as error:
             raise storage_full() from error
         for box in posted:
             self._on_posted(box)
         return list(values)
+
+    async def _call(self, script: AsyncScript, args: tuple[str | int, ...]) -> Any:
+        """Calling the script itself costs twice as much, so that is kept for loading it."""
+        try:
+            return await self._redis.evalsha(script.sha, 0, *args)
+        except NoScriptError:
+            return await script(args=args)
 
     def _load(self, name: str, new_work: bool) -> AsyncScript:
         folder = files(__package__) / "lua"

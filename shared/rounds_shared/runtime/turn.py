@@ -14,7 +14,9 @@ from rounds_shared.conversation.entries import (
     AssistantEntry,
     SummaryEntry,
     ToolEntry,
+    committed_tokens,
     open_calls,
+    questions_in,
     request_of,
     trace_of,
 )
@@ -84,23 +86,23 @@ class TurnRun:
             if owed := [job.made for job in jobs if isinstance(job, calls.ForClient)]:
                 await self._wait_for_client(owed)
                 return
-            trace = trace_of(self._context.turn)
-            if asked := [q.text for q in trace.questions if q.agent == self._address.agent]:
+            questions = questions_in(self._context.turn)
+            if asked := [q.text for q in questions if q.agent == self._address.agent]:
                 await self._finish("waiting", AssistantEntry(content="\n\n".join(asked)))
                 return
             reply = await self._revision.reply(lambda: self._think(thinker))
             if not reply.tool_calls:
-                await self._finish("waiting" if trace.questions else "done", reply)
+                await self._finish("waiting" if questions else "done", reply)
                 return
             jobs = self._jobs(reply, len(self._context.turn), list(enumerate(reply.tool_calls)))
             await self._lease.commit(self._work, reply, map(changes.on_cancel, calls.undos(jobs)))
 
     async def _think(self, thinker: Thinker) -> AssistantEntry:
-        self._check_budget(trace_of(self._context.turn).committed_tokens)
+        self._check_budget(committed_tokens(self._context.turn))
         return await thinker.reply()
 
     def _check_budget(self, tokens: int) -> None:
-        replies = sum(isinstance(entry, AssistantEntry) for entry in self._context.turn)
+        replies = sum(entry.role == "assistant" for entry in self._context.turn)
         if replies >= limits.MODEL_CALLS_PER_TURN:
             limit = f"{limits.MODEL_CALLS_PER_TURN} model calls"
         elif tokens >= self._budget:
@@ -122,7 +124,7 @@ class TurnRun:
         if reply.cut:
             return [calls.Rejected(call.id, CUT_CALL) for _, call in made]
         # Each call may spend an equal part of what is left, and one part is kept for the answer.
-        left = self._budget - trace_of(self._context.turn[:offset]).committed_tokens - reply.tokens
+        left = self._budget - committed_tokens(self._context.turn[:offset]) - reply.tokens
         share = max(0, left // (len(reply.tool_calls) + 1))
         agent, origin = self._work.agent, self._request.origin
         position = self._context.turn_start + offset
@@ -187,7 +189,7 @@ class TurnRun:
         notes = [*trace.warnings, *([CUT_ANSWER] if reply.cut else [])]
         text = "\n\n".join([reviewed.text, *(n for n in notes if n not in reviewed.text)]).strip()
         return Turn(
-            **dict(trace),
+            **vars(trace),
             id=self._work.turn,
             agent=agent,
             status=status,

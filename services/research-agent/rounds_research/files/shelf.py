@@ -60,8 +60,8 @@ class Shelf:
         file = Version(
             path=path, size=len(encoded), version=versions.get(path, 0) + 1, digest=digest
         )
-        await self.store.put(self._object(file), encoded, durable=True)
-        await self.store.put(f"{self._readable}/{path}", encoded)
+        copy = f"{self._readable}/{path}"
+        await self.store.put(self._object(file), encoded, durable=True, copy=copy)
         return file
 
     async def repair(self) -> None:

@@ -52,9 +52,11 @@ local posted = {}
 local function post(route, body)
   local box = route .. '/' .. address .. '/' .. redis.call('HGET', state, 'incarnation')
   local number = redis.call('HINCRBY', state, 'sent:' .. route, 1)
-  redis.call('RPUSH', prefix .. ':outbox:' .. box, number .. ' ' .. body)
+  local letter = number .. ' ' .. body
+  local alone = redis.call('RPUSH', prefix .. ':outbox:' .. box, letter) == 1
   redis.call('ZADD', agenda, 'NX', now() + RESEND_MS, 'outbox ' .. box)
-  posted[#posted + 1] = box
+  -- A letter that is all of its outbox comes with the reply, to spare the caller a read.
+  posted[#posted + 1] = alone and box .. '\n' .. letter or box
 end
 
 -- `detached` holds a turn's origin until its outcome has been relayed, and '' afterwards.
