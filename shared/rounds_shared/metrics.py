@@ -1,5 +1,8 @@
 """This process's Prometheus metrics. No label holds a workspace, an agent or anyone's words."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Counter, Gauge, Histogram, generate_latest
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
@@ -24,6 +27,17 @@ SOURCE_REQUESTS = Counter(
 )
 DELIVERIES = Counter("rounds_deliveries", "Attempts to reach a channel", ["channel", "outcome"])
 HTTP_REQUESTS = Counter("rounds_http_requests", "The gateway's replies", ["route", "status"])
+
+
+@contextmanager
+def outcome_in(counter: Counter, *labels: str) -> Iterator[None]:
+    """Counts the attempt, with `ok` or `error` as the last label. A cancelled one is neither."""
+    try:
+        yield
+    except Exception:
+        counter.labels(*labels, "error").inc()
+        raise
+    counter.labels(*labels, "ok").inc()
 
 
 def exposition() -> bytes:

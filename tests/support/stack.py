@@ -44,6 +44,11 @@ class Stack:
                 self._started.remove((service, exits))
                 await exits.aclose()
 
+    async def stop_oldest(self, service):
+        oldest = next(started for started in self._started if started[0] == service)
+        self._started.remove(oldest)
+        await oldest[1].aclose()
+
     async def restart(self, **settings):
         await self.stop()
         return await self.start(**settings)

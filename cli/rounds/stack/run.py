@@ -115,6 +115,8 @@ def _until_stopped(settings: Settings, name: str, work: Coroutine[Any, Any, None
 
     configure_logs(settings)
     _allow_many_files()
+    # Reading a long history makes many objects and no garbage, and collecting took a third of it.
+    gc.set_threshold(10_000)
     with tracing.exporting(name):
         uvloop.run(main())
 

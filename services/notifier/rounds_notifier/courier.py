@@ -9,6 +9,7 @@ import structlog
 from rounds_contracts.channels import ChannelState
 from rounds_contracts.events import Event, ReadFeed
 from rounds_notifier.feed import Feed
+from rounds_shared import metrics
 from rounds_shared.connections import Connections
 from rounds_shared.retry import OutsideError
 from rounds_shared.signals import Signals, pause
@@ -78,7 +79,8 @@ class Courier:
         wait = FIRST_PAUSE
         while True:
             try:
-                await self.channel.deliver(event, number)
+                with metrics.outcome_in(metrics.DELIVERIES, self.channel.name):
+                    await self.channel.deliver(event, number)
             except OutsideError as error:
                 log.warning("delivery failed", channel=self.channel.name, error=str(error))
                 since = (await self.state()).failing_since or datetime.now(UTC)

@@ -30,7 +30,8 @@ async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIt
         access_log=False,
         # Longer than clients and proxies keep an idle connection, or they race with its closing.
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=math.ceil(settings.drain_seconds) + 1,
+        # A wait that began before the stop may be held for its full time.
+        timeout_graceful_shutdown=math.ceil(max(settings.drain_seconds, limits.HOLD_SECONDS)) + 1,
     )
     server = _Server(config)
     with _listen(settings) as listener:

@@ -51,13 +51,11 @@ def ended(turn: Turn, request: Entry) -> None:
 
 
 async def model_call(call: Awaitable[AssistantEntry]) -> AssistantEntry:
-    with tracing.span("chat", kind=SpanKind.CLIENT) as span:
-        try:
-            reply = await call
-        except Exception:
-            metrics.MODEL_CALLS.labels("error").inc()
-            raise
-        metrics.MODEL_CALLS.labels("ok").inc()
+    with (
+        tracing.span("chat", kind=SpanKind.CLIENT) as span,
+        metrics.outcome_in(metrics.MODEL_CALLS),
+    ):
+        reply = await call
         used = {"input": reply.tokens - reply.output_tokens, "output": reply.output_tokens}
         for direction, tokens in used.items():
             metrics.TOKENS.labels(direction).inc(max(0, tokens))

@@ -1,13 +1,15 @@
 """Requests to one source: paced, tried again, and failing with words that are safe to show."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TypeVar
 from urllib.parse import urlencode
 
 import aiohttp
+from opentelemetry.trace import SpanKind
 
 from rounds_research.sources.pace import Pace
+from rounds_shared import metrics, tracing
 from rounds_shared.http import open_session
 from rounds_shared.retry import OutsideError, retry_after, retrying
 
@@ -61,11 +63,19 @@ class Endpoint:
             raise OutsideError(f"{fault} {status}", passing=passing, retry_after=wait)
 
         try:
-            return await retrying(attempt, tries=TRIES, longest_wait=10)
+            return await retrying(lambda: self._observed(attempt), tries=TRIES, longest_wait=10)
         except OutsideError as error:
             if self._key and self._key in str(error):
                 raise OutsideError(str(error).replace(self._key, "[key]")) from None
             raise
+
+    async def _observed(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        source = self._pace.source
+        with (
+            tracing.span(f"source {source}", kind=SpanKind.CLIENT),
+            metrics.outcome_in(metrics.SOURCE_REQUESTS, source),
+        ):
+            return await attempt()
 
     async def _send(
         self,

@@ -26,6 +26,7 @@ class Pace:
     def __init__(self, redis: Redis, key: str, gap_ms: int, burst: int = 1) -> None:
         self._reserve, self._key = redis.register_script(_RESERVE), key
         self._gap_ms, self._burst = gap_ms, burst
+        self.source = key.rpartition(":")[2]
 
     async def wait(self) -> None:
         """Reserve the next free moment, and sleep until it comes."""
