@@ -44,7 +44,7 @@ class Broker:
         self._service, self._options = service, options
         self._receivers: list[tuple[str, str, Receiver]] = []
         self._subscriptions: list[Subscription] = []
-        self._last_error: Exception | None = None
+        self._errors: dict[str, None] = {}
         self.client = Client()
         self.listening = False
 
@@ -58,9 +58,11 @@ class Broker:
             async with asyncio.timeout(CONNECT_SECONDS):
                 await self._connect()
         except (OSError, nats.errors.Error) as error:
-            reason = self._last_error or error
+            # The telling one is often followed by a broken pipe.
+            reason = "; ".join(self._errors) or error
             raise SetupError(f"Cannot use the NATS at ROUNDS_NATS_URL: {reason}") from error
         self.listening = True
+        await self._forget_errors()
 
     async def revive(self) -> None:
         """nats-py reconnects by itself, but gives up for good when a server sends it an error."""
@@ -97,6 +99,7 @@ class Broker:
             reconnect_time_wait=1,
             ping_interval=10,
             error_cb=self._note_error,
+            reconnected_cb=self._forget_errors,
             **self._options,
         )
         self._subscriptions = [
@@ -109,6 +112,11 @@ class Broker:
         await self.client.flush()
 
     async def _note_error(self, error: Exception) -> None:
-        if repr(error) != repr(self._last_error):
-            log.warning("NATS error", service=self._service, error=repr(error))
-        self._last_error = error
+        """Each is logged once in an outage, though nats-py reports every attempt."""
+        reason = str(error) or type(error).__name__
+        if reason not in self._errors:
+            log.warning("NATS error", service=self._service, error=reason)
+        self._errors[reason] = None
+
+    async def _forget_errors(self) -> None:
+        self._errors.clear()
