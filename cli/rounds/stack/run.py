@@ -45,7 +45,7 @@ def serve(settings: Settings, service: str) -> None:
     async def one() -> None:
         async with running(settings, service) as url:
             gc.freeze()  # What start-up made lives for ever, so collections can skip it.
-            screen.note(f"{service} is running" + (f" at {url}" if url else ""))
+            _announce(settings, f"{service} is running" + (f" at {url}" if url else ""))
             await asyncio.Future()
 
     _until_stopped(settings, service, one())
@@ -89,13 +89,17 @@ async def _all(settings: Settings, embedded: dict[str, servers.Server]) -> None:
         gc.freeze()
         ready = state.State(pid=os.getpid(), url=url, settings=state.fingerprints(settings))
         state.write(settings.data, ready)
-        screen.note(f"Rounds is running at {url}, with its data in {settings.data}")
+        _announce(settings, f"Rounds is running at {url}, with its data in {settings.data}")
         while True:
             await asyncio.sleep(WATCH_SECONDS)
             for server in embedded.values():
                 if not server.alive:
                     log.warning("restarting a server that died", server=server.program.path.name)
                     await asyncio.to_thread(server.start)
+
+
+def _announce(settings: Settings, line: str) -> None:
+    (log.info if settings.log_format == "json" else screen.note)(line)
 
 
 def _until_stopped(settings: Settings, name: str, work: Coroutine[Any, Any, None]) -> None:
