@@ -50,7 +50,7 @@ class Host:
     def __init__(self, links: Connections) -> None:
         self._links = links
         self._tasks, self._signals = Tasks(), Signals()
-        self._outboxes = Runs[str](self._tasks, partial(outbox.publish, links))
+        self._outboxes = outbox.Outboxes(links, self._tasks)
         self._scripts = Scripts(links.redis, links.prefix, self._outboxes.nudge)
         self._turns: Runs[Address] | None = None
         self._alarms = Runs[str](self._tasks, self._ring)
@@ -72,8 +72,12 @@ class Host:
 
             async def pass_signals_on() -> None:
                 async for message in pubsub.listen():
-                    if message["type"] == "message":
-                        self._signals.fire(*message["data"].split("\n", 1))
+                    if message["type"] != "message":
+                        continue
+                    name, _, news = message["data"].partition("\n")
+                    self._signals.fire(name, news)
+                    if name.startswith("deleted "):
+                        worker.forget(Address(*name.removeprefix("deleted ").split("/")))
 
             # Turns stop before the bus does, and again after, in case a last request sent a letter.
             async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):
@@ -99,6 +103,8 @@ class Host:
             reason = f"{message.agent} has a tool named {taken[0]} itself. Rename yours."
             raise RoundsError(Code.INVALID_REQUEST, reason, "tools")
         with self._signals.watch(f"turn {address}/{message.id}") as finished:
+            # The worker's first script queues just behind this one, and shares its trip and sync.
+            self._work_on(address)
             try:
                 turn = await self.store.accept(message, others)
             except RoundsError as error:
@@ -106,7 +112,7 @@ class Host:
                 if not (full and await self.store.owner(address, message.id)):
                     raise
                 turn = await self.store.status(address, message.id)
-            if turn.status == "working":
+            if turn.status == "working" and address not in (self._turns or ()):
                 self._work_on(address)
             return await self._settled(turn, message, finished)
 
