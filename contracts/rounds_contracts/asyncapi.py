@@ -15,7 +15,7 @@ from rounds_contracts.subjects import Query, Topic
 
 Json = dict[str, Any]
 Subject = Query[Any, Any] | Topic[Any]
-Refs = dict[type[Frozen], Json]
+Refs = dict[type, Json]
 
 DESCRIPTION = (
     "What the services of Rounds say to each other over core NATS. Any message may be lost or "
