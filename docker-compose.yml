@@ -1,26 +1,59 @@
-# docker compose up --build --wait, then: ROUNDS_URL=http://127.0.0.1:8787 ./rounds ask "…"
-# Only the gateway is published, and only on loopback, because it asks for no key.
+# docker compose up --build --wait, then: ./rounds ask --url http://127.0.0.1:8787 "…"
+# See docs/deploy.md. A variable without a value is passed on from the shell or from .env.
 name: rounds
 
+x-container: &container
+  restart: unless-stopped
+  # Unlike the default driver, this one rotates its files.
+  logging: { driver: local }
+
 x-service: &service
+  <<: *container
   image: rounds
   pull_policy: never
-  restart: unless-stopped
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   volumes: ["data:/data"]
+  # Longer than ROUNDS_DRAIN_SECONDS, for which requests in hand may go on.
+  stop_grace_period: 40s
   depends_on:
     nats: { condition: service_healthy }
     redis: { condition: service_healthy }
-  environment: &servers
+  healthcheck:
+    # The image has no curl, and starting Python for each check would cost more than idling does.
+    test:
+      - CMD
+      - bash
+      - -c
+      - exec 3<>/dev/tcp/127.0.0.1/9090 && printf 'GET /ready HTTP/1.0\r\n\r\n' >&3 && head -1 <&3 | grep ' 200 '
+    interval: 5s
+    timeout: 5s
+    start_period: 60s
+  environment: &common
     ROUNDS_NATS_URL: nats://nats:4222
     ROUNDS_REDIS_URL: redis://redis:6379
+    ROUNDS_FILES_URL:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    AWS_REGION:
+    AWS_ENDPOINT_URL:
+    AWS_ALLOW_HTTP:
+    ROUNDS_LEASE_SECONDS:
+    ROUNDS_DRAIN_SECONDS:
+    ROUNDS_LOG_FORMAT:
+    ROUNDS_LOG_LEVEL:
+    ROUNDS_LOG_TEXT:
+    OTEL_EXPORTER_OTLP_ENDPOINT:
+    OTEL_EXPORTER_OTLP_HEADERS:
+    OTEL_TRACES_SAMPLER:
+    OTEL_TRACES_SAMPLER_ARG:
+    TZ:
 
-# A name without a value is passed on from the shell or from .env.
 x-model: &model
-  <<: *servers
+  <<: *common
   ROUNDS_MODEL:
   ROUNDS_MODEL_URL:
   ROUNDS_MODEL_KEY:
@@ -28,7 +61,6 @@ x-model: &model
   ROUNDS_OUTPUT_TOKENS:
   ROUNDS_CONTEXT_TOKENS:
   ROUNDS_TURN_TOKENS:
-  ROUNDS_LEASE_SECONDS:
   ROUNDS_AO_TOOLS:
   ANTHROPIC_API_KEY:
   OPENAI_API_KEY:
@@ -40,13 +72,15 @@ services:
     command: serve tool-gateway
     environment:
       <<: *model
+      # It is published on loopback only. Take this out before you publish it more widely.
+      ROUNDS_ALLOW_KEYLESS: "true"
+      ROUNDS_API_KEYS:
+      ROUNDS_RATE_LIMIT:
       ROUNDS_HOSTNAMES:
       ROUNDS_SESSION_SECONDS:
+      # A backup or restore is held in a nameless file, too large for /tmp, which is memory.
+      TMPDIR: /data
     ports: ["127.0.0.1:${ROUNDS_PORT:-8787}:8787"]
-    healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8787/ready')"]
-      interval: 5s
-      start_period: 30s
 
   interaction-agent:
     <<: *service
@@ -73,8 +107,10 @@ services:
     <<: *service
     command: serve notifier
     environment:
-      <<: *servers
+      <<: *common
       ROUNDS_NOTIFY_URLS:
+      ROUNDS_SMARTHOLE_URL:
+      ROUNDS_SMARTHOLE_WORKSPACE:
 
   ao-messenger:
     <<: *service
@@ -82,7 +118,7 @@ services:
     # The wallet has a volume of its own, which no other service can read.
     volumes: ["data:/data", "wallet:/data/ao"]
     environment:
-      <<: *servers
+      <<: *common
       ROUNDS_AO_MODE:
       ROUNDS_AO_URL:
       ROUNDS_AO_MU_URL:
@@ -93,21 +129,23 @@ services:
       ROUNDS_AO_AUTHORITY:
       ROUNDS_AO_TIMEOUT:
       ROUNDS_AO_WALLET:
-      ROUNDS_LEASE_SECONDS:
       SEED_PHRASE:
 
   nats:
+    <<: *container
     image: nats:2.11-alpine
-    restart: unless-stopped
     command: -m 8222
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
       interval: 2s
 
   redis:
+    <<: *container
     image: redis:7.4-alpine
-    restart: unless-stopped
-    command: redis-server --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
+    command: >-
+      redis-server --appendonly yes --appendfsync always --save ""
+      --maxmemory ${REDIS_MAXMEMORY:-0} --maxmemory-policy noeviction
+    stop_grace_period: 60s
     volumes: ["redis:/data"]
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
