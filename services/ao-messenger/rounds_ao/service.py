@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 
 from rounds_ao.courier import Courier
 from rounds_ao.dispatcher import Dispatcher
+from rounds_ao.holdings import AoHoldings
 from rounds_ao.keys.wallet import Wallet
 from rounds_ao.networks.base import Network
 from rounds_ao.networks.index import Index
@@ -18,6 +19,7 @@ from rounds_shared.bus import Bus
 from rounds_shared.connections import connect
 from rounds_shared.settings import Settings
 from rounds_shared.tasks import Tasks
+from rounds_shared.workspaces.keeper import keep
 
 AGENDA_SECONDS = 1
 
@@ -34,6 +36,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         courier = Courier(network, wallet, store, settings.ao_timeout)
         dispatcher = Dispatcher(bus, store, courier, tasks, settings.lease_seconds)
         bus.listen(ao.SETTLED, dispatcher.wake, every_replica=True)
+        keep(AoHoldings(links, store))
         _answer(
             bus,
             Writes(store, network, dispatcher),

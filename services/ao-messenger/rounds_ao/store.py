@@ -48,12 +48,16 @@ class LeaseLostError(Exception):
     pass
 
 
+def approval_name(workspace: str, approval: str) -> str:
+    return f"approval/{workspace}/{approval}"
+
+
 class Store:
     def __init__(self, redis: Redis, prefix: str) -> None:
         self._redis, self._prefix = redis, prefix
         self._scripts = {
             name: redis.register_script(_source(name))
-            for name in ("add", "decide", "claim", "save", "due")
+            for name in ("add", "decide", "claim", "save", "due", "erase")
         }
 
     async def run(self, script: str, name: str, *arguments: str | int) -> Any:
@@ -74,7 +78,7 @@ class Store:
 
     async def find(self, name: str) -> Stored | None:
         fields = ["order", "decision", "progress"]
-        order, decision, progress = await self._redis.hmget(f"{self._prefix}:write:{name}", fields)
+        order, decision, progress = await self._redis.hmget(self.key(name), fields)
         if order is None:
             return None
         return Stored(
@@ -84,13 +88,23 @@ class Store:
         )
 
     async def get(self, name: str) -> Stored:
-        stored = await self.find(name)
-        assert stored, "a write is never deleted"
+        if not (stored := await self.find(name)):
+            raise RoundsError(Code.NOT_FOUND, "The write was deleted with its agent or workspace.")
         return stored
+
+    async def erase(self, name: str, workspace: str, stored: Stored) -> None:
+        message_id = stored.progress.delivery.message_id or ""
+        await self.run("erase", name, self._waiting(workspace), message_id)
+
+    def key(self, name: str) -> str:
+        return f"{self._prefix}:write:{name}"
+
+    def name_in(self, key: str) -> str:
+        return key.removeprefix(self.key(""))
 
     async def waiting(self, workspace: str) -> list[Stored]:
         names = await self._redis.lrange(self._waiting(workspace), 0, -1)
-        return [await self.get(str(name)) for name in names]
+        return [stored for name in names if (stored := await self.find(str(name)))]
 
     async def decide(self, name: str, workspace: str, decision: Decision) -> None:
         await self.run("decide", name, decision, self._waiting(workspace))

@@ -4,7 +4,7 @@ import hashlib
 
 from rounds_ao.dispatcher import Dispatcher
 from rounds_ao.networks.base import Network
-from rounds_ao.store import Asker, Decision, Order, Store, Stored
+from rounds_ao.store import Asker, Decision, Order, Store, Stored, approval_name
 from rounds_contracts import ao
 from rounds_contracts.agents import InWorkspace
 from rounds_contracts.errors import Code, RoundsError
@@ -25,7 +25,8 @@ class Writes:
         asker = Asker(
             workspace=wanted.workspace, agent=wanted.agent, turn=wanted.turn, approval=approval
         )
-        return _approval(await self._keep(_name(wanted.workspace, approval), wanted.write, asker))
+        name = approval_name(wanted.workspace, approval)
+        return _approval(await self._keep(name, wanted.write, asker))
 
     async def waiting(self, wanted: InWorkspace) -> ao.Approvals:
         return ao.Approvals(
@@ -33,7 +34,7 @@ class Writes:
         )
 
     async def decide(self, wanted: ao.Decide) -> ao.Decided:
-        name = _name(wanted.workspace, wanted.id)
+        name = approval_name(wanted.workspace, wanted.id)
         decision: Decision = "approved" if wanted.approve else "refused"
         await self._store.decide(name, wanted.workspace, decision)
         stored = await self._store.find(name)
@@ -53,10 +54,6 @@ class Writes:
             self._network.message(write)  # Refuses what the network cannot carry.
         await self._store.add(name, Order(write=write, network=self._network.name, asker=asker))
         return await self._store.get(name)
-
-
-def _name(workspace: str, approval: str) -> str:
-    return f"approval/{workspace}/{approval}"
 
 
 def _approval(stored: Stored) -> ao.Approval:

@@ -18,6 +18,8 @@ from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.send_message import send_message_tool
 from rounds_shared.runtime.tools import Tool
 from rounds_shared.settings import Settings
+from rounds_shared.workspaces.agents import AgentHoldings
+from rounds_shared.workspaces.keeper import keep
 
 
 @asynccontextmanager
@@ -34,6 +36,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
         bus.answer(subjects.COORDINATOR.history, host.history)
         bus.answer(subjects.COORDINATOR.questions, desk.questions)
         outbox.receive(bus, "relay", desk.hear)
+        keep(AgentHoldings(links, host.store))
         delegator = Delegator(bus, host.store, settings.delegate_timeout)
         tools = [
             *registry_tools(bus, settings.delegate_timeout),

@@ -1,6 +1,8 @@
 """Carries a workspace's feed to one channel: in order, at least once, from one replica."""
 
 import asyncio
+import uuid
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -18,7 +20,20 @@ log = structlog.get_logger()
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
 POLL_SECONDS = 5
 # A script, because a delivery must be noted even at Redis's memory limit.
-_NOTE = "#!lua flags=allow-oom\nredis.call('HSET', KEYS[1], unpack(ARGV))"
+_NOTE = """#!lua flags=allow-oom
+if (redis.call('HGET', KEYS[1], 'feed') or '') ~= ARGV[1] then return 0 end
+if #ARGV > 1 then redis.call('HSET', KEYS[1], unpack(ARGV, 2)) end
+return 1
+"""
+
+
+def starting_at(cursor: int) -> dict[str, str]:
+    """A channel's whole state once its feed has been deleted or restored."""
+    return {"cursor": str(cursor), "feed": uuid.uuid4().hex}
+
+
+class _FeedReplacedError(Exception):
+    """What the courier has read, and its cursor, belong to a feed that is gone."""
 
 
 class Channel(Protocol):
@@ -39,6 +54,7 @@ class Courier:
         self._redis, self._feed, self._grew, self.channel = links.redis, feed, grew, channel
         self.key = f"{links.prefix}:channel:{channel.workspace}:{channel.name}"
         self._write = links.redis.register_script(_NOTE)
+        self._feed_id = ""
 
     async def enrol(self) -> None:
         """A new channel starts at the feed's end, and is not sent the past."""
@@ -57,7 +73,13 @@ class Courier:
             both.create_task(self._carry())
 
     async def _carry(self) -> None:
-        cursor = int(await self._redis.hget(self.key, "cursor") or 0)
+        while True:
+            cursor, feed_id = await self._redis.hmget(self.key, ["cursor", "feed"])
+            self._feed_id = str(feed_id or "")
+            with suppress(_FeedReplacedError):
+                await self._carry_from(int(cursor or 0))
+
+    async def _carry_from(self, cursor: int) -> None:
         with self._grew.watch(self.channel.workspace) as grew:
             while True:
                 page = await self._feed.read(
@@ -72,11 +94,13 @@ class Courier:
                 if page.events:
                     await self._note(cursor=cursor)
                 else:
+                    await self._note()
                     await pause(grew, POLL_SECONDS)
 
     async def _deliver(self, event: Event, number: int) -> None:
         wait = FIRST_PAUSE
         while True:
+            await self._note()
             try:
                 await self.channel.deliver(event, number)
             except OutsideError as error:
@@ -90,7 +114,10 @@ class Courier:
                 return
 
     async def _note(self, **fields: object) -> None:
-        await self._write([self.key], [str(part) for pair in fields.items() for part in pair])
+        """With no fields, only checks that the feed is still the same one."""
+        flat = (str(part) for pair in fields.items() for part in pair)
+        if not await self._write([self.key], [self._feed_id, *flat]):
+            raise _FeedReplacedError
 
     async def _end(self) -> int:
         return (await self._feed.read(ReadFeed(workspace=self.channel.workspace))).after

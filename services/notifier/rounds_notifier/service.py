@@ -10,6 +10,7 @@ from rounds_contracts.channels import LIST_CHANNELS, Channels
 from rounds_contracts.events import FeedGrew
 from rounds_notifier.courier import Channel, Courier
 from rounds_notifier.feed import Feed
+from rounds_notifier.holdings import FeedHoldings
 from rounds_notifier.smarthole import SmartHole
 from rounds_shared.connections import Connections, connect
 from rounds_shared.database import lead
@@ -17,6 +18,7 @@ from rounds_shared.runtime import outbox
 from rounds_shared.settings import Settings
 from rounds_shared.signals import Signals
 from rounds_shared.tasks import Tasks
+from rounds_shared.workspaces.keeper import keep
 
 
 @asynccontextmanager
@@ -34,6 +36,7 @@ async def running(settings: Settings) -> AsyncIterator[None]:
 
         links.bus.answer(subjects.READ_FEED, feed.read)
         links.bus.answer(LIST_CHANNELS, states)
+        keep(FeedHoldings(links, couriers))
         outbox.receive(links.bus, "event", feed.take)
         if couriers:
             links.bus.listen(subjects.FEED_GREW, wake, every_replica=True)

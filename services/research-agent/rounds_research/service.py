@@ -9,6 +9,7 @@ from rounds_research.citations import checker
 from rounds_research.citations.ledger import Ledger
 from rounds_research.evidence import Evidence
 from rounds_research.extractive.policy import next_reply
+from rounds_research.holdings import ResearchHoldings
 from rounds_research.library.imports import Imports
 from rounds_research.library.library import Library
 from rounds_research.prompt import system_prompt
@@ -32,6 +33,7 @@ from rounds_shared.runtime.host import Host
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.send_message import send_message_tool
 from rounds_shared.settings import Settings
+from rounds_shared.workspaces.keeper import keep
 
 SMALLEST_PAGE_CHARS = 20_000
 
@@ -74,7 +76,10 @@ async def running(settings: Settings) -> AsyncIterator[None]:
             ]
             prompt = partial(system_prompt, settings.sources)
             role = Role(model, prompt, tools, evidence.review, registry.repair, watching.on_alarm)
-            async with host.running(role):
+            holdings = ResearchHoldings(links, host.store, registry, library, imports)
+            keep(holdings)
+            async with aclosing(holdings), host.running(role):
+                holdings.start_tidying()
                 yield
 
 

@@ -155,6 +155,11 @@ def _indexed(title: str, body: str, year: int | None) -> SourceText:
     return SourceText(title, body, year)
 
 
+def forget_all() -> None:
+    """The cache does not know which workspace a text came from."""
+    _indexed.cache_clear()
+
+
 def text_of(record: Record) -> SourceText:
     return _indexed(record.title, record.abstract, record.year)
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import tempfile
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -13,10 +14,11 @@ from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import ImportFile, ImportProgress, ImportReport
 from rounds_contracts.subjects import Reply
 from rounds_research.library.formats import read_file
-from rounds_research.library.library import Library
-from rounds_shared.database import storage_full
+from rounds_research.library.library import Library, import_stopped, stopped_key
+from rounds_shared.database import lead, storage_full
 from rounds_shared.filestore import FileStore
 from rounds_shared.tasks import Tasks
+from rounds_shared.workspaces.holdings import matching
 
 log = structlog.get_logger()
 
@@ -25,6 +27,8 @@ REPORT_SECONDS = 600
 POLL_SECONDS = 0.02
 PROGRESS_SECONDS = 1
 Outcome = Reply[ImportReport]
+# A script, because accepted work and deletions go on at Redis's memory limit.
+_NOTE = "#!lua flags=allow-oom\nredis.call('SET', KEYS[1], unpack(ARGV))"
 
 
 class Imports:
@@ -36,21 +40,26 @@ class Imports:
         self._redis, self._prefix, self._store, self._library = redis, prefix, store, library
         self._scratch = scratch
         self._tasks = Tasks()
+        self._note = redis.register_script(_NOTE)
 
     async def aclose(self) -> None:
         await self._tasks.aclose()
 
     async def progress(self, request: ImportFile) -> ImportProgress:
-        key = f"{self._prefix}:import:{request.parcel}"
-        try:
-            # If the replica dies, its claim lapses and the next request starts the import again.
-            if await self._redis.set(key, 0, nx=True, ex=CLAIM_SECONDS):
-                self._tasks.spawn(self._run(key, request))
-        except OutOfMemoryError as error:
-            raise storage_full() from error
+        key, claim = self._key(request.workspace, request.parcel), self._claim(request.parcel)
         clock = asyncio.get_running_loop().time
         deadline = clock() + PROGRESS_SECONDS
+        await self._unless_stopped(request)
+        try:
+            await self._redis.set(key, 0, nx=True, ex=REPORT_SECONDS)
+        except OutOfMemoryError as error:
+            raise storage_full() from error
+        # If a replica dies, its claim lapses and the next request starts the import again.
+        if not await self._redis.exists(claim):
+            run = partial(self._run, key, request)
+            self._tasks.spawn(lead(self._redis, claim, CLAIM_SECONDS, run))
         while (stored := await self._redis.get(key) or "0").isdigit():
+            await self._unless_stopped(request)
             if clock() >= deadline:
                 return ImportProgress(records=int(stored))
             await asyncio.sleep(POLL_SECONDS)
@@ -59,18 +68,46 @@ class Imports:
             raise RoundsError.of(outcome.error)
         return ImportProgress(report=outcome.result)
 
+    async def under_way(self, workspace: str) -> bool:
+        claims = [self._claim(parcel) for parcel in await self._parcels(workspace)]
+        return bool(claims and await self._redis.exists(*claims))
+
+    async def stop(self, workspace: str) -> bool:
+        """Stop and forget the workspace's imports. Whether there were any."""
+        parcels = await self._parcels(workspace)
+        for parcel in parcels:
+            key = self._key(workspace, parcel)
+            if (await self._redis.get(key) or "").isdigit():
+                await self._note([stopped_key(self._prefix, parcel)], [1, "EX", REPORT_SECONDS])
+            await self._store.delete_parcel(parcel)
+            await self._redis.unlink(key, self._claim(parcel))
+        return bool(parcels)
+
+    async def _parcels(self, workspace: str) -> list[str]:
+        stored = matching(self._redis, self._key(workspace, "*"))
+        return [key.rpartition("/")[2] async for keys in stored for key in keys]
+
+    async def _unless_stopped(self, request: ImportFile) -> None:
+        if await self._redis.exists(stopped_key(self._prefix, request.parcel)):
+            raise import_stopped()
+
+    def _key(self, workspace: str, parcel: str) -> str:
+        return f"{self._prefix}:import:{workspace}/{parcel}"
+
+    def _claim(self, parcel: str) -> str:
+        return f"{self._prefix}:import:{parcel}:claim"
+
     async def _run(self, key: str, request: ImportFile) -> None:
-        async with asyncio.TaskGroup() as group:
-            work = group.create_task(self._outcome(key, request))
-            while not (await asyncio.wait([work], timeout=CLAIM_SECONDS / 3))[0]:
-                await self._redis.expire(key, CLAIM_SECONDS)
-        await self._redis.set(key, work.result().model_dump_json(), ex=REPORT_SECONDS)
+        async def note(value: int | str) -> None:
+            # Only over the earlier value, so that nothing returns after a deletion.
+            await self._note([key], [value, "XX", "EX", REPORT_SECONDS])
 
-    async def _outcome(self, key: str, request: ImportFile) -> Outcome:
-        async def count(records: int) -> None:
-            with suppress(OutOfMemoryError):
-                await self._redis.set(key, records, ex=CLAIM_SECONDS)
+        if (await self._redis.get(key) or "").isdigit():
+            await note((await self._outcome(request, note)).model_dump_json())
 
+    async def _outcome(
+        self, request: ImportFile, count: Callable[[int], Awaitable[None]]
+    ) -> Outcome:
         try:
             # On disk, since the system's folder for temporary files may be in memory.
             self._scratch.mkdir(parents=True, exist_ok=True)

@@ -56,8 +56,7 @@ class Index:
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
                 raise
-        for damaged in self._path.parent.glob(f"{self._path.name}*"):
-            damaged.unlink()
+        self.remove()
         return self._batches()
 
     def _batches(self) -> dict[str, int]:
@@ -78,6 +77,13 @@ class Index:
             for table in ("batches", "records", "keys"):
                 db.execute(f"DELETE FROM {table}")
             db.execute("INSERT INTO text (text) VALUES ('delete-all')")
+            db.commit()
+            # Otherwise the old text would stay in the file's free pages and in its log.
+            db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
+    def remove(self) -> None:
+        for file in self._path.parent.glob(f"{self._path.name}*"):
+            file.unlink(missing_ok=True)
 
     def find(self, ids: Sequence[str]) -> dict[str, Record]:
         with self._open() as db:

@@ -4,11 +4,13 @@ import asyncio
 import hashlib
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from redis.asyncio import Redis
 
 from rounds_contracts.citations import find_ids
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import ImportReport, Record, Skipped
 from rounds_research.library.fields import Item
 from rounds_research.library.index import Index
@@ -18,12 +20,22 @@ from rounds_shared.filestore import FileStore
 BATCH_BYTES = 2**20
 MOST_SKIPPED = 1000
 
-# Lists a batch once, and returns the import that did.
+# Lists a batch once, and returns the import that did. An import that was stopped lists nothing.
 _LIST_BATCH = """#!lua flags=allow-oom
-local batches, owners, name, import = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
+local batches, owners, stopped, name, import = KEYS[1], KEYS[2], KEYS[3], ARGV[1], ARGV[2]
+if redis.call('EXISTS', stopped) == 1 then return false end
 if redis.call('HSETNX', owners, name, import) == 1 then redis.call('RPUSH', batches, name) end
 return redis.call('HGET', owners, name)
 """
+
+
+def stopped_key(prefix: str, import_id: str) -> str:
+    """Exists if the import's workspace was deleted while it ran."""
+    return f"{prefix}:import:{import_id}:stopped"
+
+
+def import_stopped() -> RoundsError:
+    return RoundsError(Code.NOT_FOUND, "The workspace was deleted during the import.")
 
 
 class Library:
@@ -45,7 +57,7 @@ class Library:
         batcher, own = _Batcher(items), set()
         while batch := await asyncio.to_thread(batcher.next_batch):
             name = hashlib.sha256(batch).hexdigest()
-            await self._store.put(_object(workspace, name), batch, durable=True)
+            await self._store.put(batch_object(workspace, name), batch, durable=True)
             if await self._enter(workspace, name, import_id):
                 own.add(name)
             await on_progress(batcher.read)
@@ -81,15 +93,34 @@ class Library:
     async def _enter(self, workspace: str, name: str, import_id: str) -> bool:
         """List a batch and index it. False if another import had listed it."""
         keys = [self._key(workspace, "batches"), self._key(workspace, "owners")]
+        keys.append(stopped_key(self._prefix, import_id))
         async with self._building[workspace]:
             if await self._catch_up(workspace):
                 self._arriving[workspace] = name
             try:
-                is_own = bool(await self._list_batch(keys, [name, import_id]) == import_id)
+                if not (owner := await self._list_batch(keys, [name, import_id])):
+                    if not await self._redis.hexists(keys[1], name):
+                        await self._store.delete(batch_object(workspace, name))
+                    raise import_stopped()
                 await self._catch_up(workspace)
             finally:
                 self._arriving.pop(workspace, None)
-        return is_own
+        return bool(owner == import_id)
+
+    async def tidy(self, only: str | None = None) -> None:
+        """Drop what this replica has indexed of libraries that have been deleted."""
+        stems = {path.name.partition(".")[0] for path in self._folder.glob("*.sqlite*")}
+        for stem in stems & {only.encode().hex()} if only else stems:
+            with suppress(ValueError):  # Some other file.
+                await self._tidy(bytes.fromhex(stem).decode())
+
+    async def _tidy(self, workspace: str) -> None:
+        async with self._building[workspace]:
+            index = self._open(workspace)
+            if await self._redis.exists(self._key(workspace, "batches")):
+                await self._compare(workspace, index)
+            else:
+                await asyncio.to_thread(index.remove)
 
     async def ids(self, workspace: str, after: int, limit: int) -> tuple[list[str], int]:
         index = await self._index(workspace)
@@ -112,16 +143,21 @@ class Library:
         if not await self._redis.exists(self._key(workspace, "batches")):
             return None
         index = self._open(workspace)
-        applied = list(await asyncio.to_thread(index.batches))
-        listed = await self._redis.lrange(self._key(workspace, "batches"), 0, -1)
-        if listed[: len(applied)] != applied:
-            # Redis was emptied or restored from a backup.
-            await asyncio.to_thread(index.clear)
-            applied = []
-        for position, name in enumerate(map(str, listed[len(applied) :]), len(applied)):
-            batch = await self._store.get(_object(workspace, name))
+        applied, listed = await self._compare(workspace, index)
+        for position, name in enumerate(listed[applied:], applied):
+            batch = await self._store.get(batch_object(workspace, name))
             await asyncio.to_thread(index.apply, position, name, batch)
         return index
+
+    async def _compare(self, workspace: str, index: Index) -> tuple[int, list[str]]:
+        """How many of the listed batches the index has, and that list."""
+        applied = list(await asyncio.to_thread(index.batches))
+        listed = list(map(str, await self._redis.lrange(self._key(workspace, "batches"), 0, -1)))
+        if listed[: len(applied)] != applied:
+            # The workspace was deleted and used again, or Redis was restored from a backup.
+            await asyncio.to_thread(index.clear)
+            applied = []
+        return len(applied), listed
 
     def _open(self, workspace: str) -> Index:
         # A workspace's name may differ from another's only in case, which some disks ignore.
@@ -131,7 +167,7 @@ class Library:
         return f"{self._prefix}:library:{workspace}:{name}"
 
 
-def _object(workspace: str, name: str) -> str:
+def batch_object(workspace: str, name: str) -> str:
     return f"{workspace}/library/{name}.jsonl"
 
 

@@ -13,4 +13,5 @@ redis.call('ZREM', registry, agent)
 redis.call('ZREM', agenda, due_turn)
 if turn then signal('turn ' .. address .. '/' .. turn) end
 signal('lease ' .. address)
+signal('deleted ' .. address)
 return reply('ok')

@@ -1,0 +1,1 @@
+"""Backing up, restoring and deleting a workspace. See docs/backup.md."""
