@@ -137,7 +137,7 @@ services:
     command: -m 8222
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
-      interval: 2s
+      interval: 5s
 
   redis:
     <<: *container
@@ -149,7 +149,7 @@ services:
     volumes: ["redis:/data"]
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
-      interval: 2s
+      interval: 5s
       start_period: 60s
 
 volumes:

@@ -5,7 +5,7 @@ import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 import aiohttp
@@ -53,6 +53,11 @@ class Client:
         params = {} if version is None else {"version": version}
         async with self._reply("GET", path, params=params) as reply:
             return await reply.text()
+
+    async def download(self, path: str, file: IO[bytes], **params: Any) -> None:
+        async with self._reply("GET", path, params=params) as reply:
+            async for chunk in reply.content.iter_any():
+                file.write(chunk)
 
     async def ready(self) -> None:
         async with self._reply("GET", "/ready", root=self._url):

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import secrets
+import signal
 from contextlib import ExitStack, aclosing
 
 import aiohttp
@@ -153,6 +154,25 @@ async def test_a_turn_outlives_each_nats_node(api, pods, model, session):
     [file] = (await api.get("/agents/scout/files"))["files"]
     assert file["version"] == len(NODES)
     await api.assert_sound()
+
+
+async def test_a_turn_outlives_a_nats_node_that_falls_silent(api, pods, model, session):
+    """As when its machine loses power: nothing closes its connections."""
+    await api.create("scout")
+    await eventually(lambda: clustered(session, pods))
+    clients = {n: (await monitor(session, pods[n], "connz"))["connections"] for n in NODES}
+    [node] = [n for n in NODES if "research-agent" in [client["name"] for client in clients[n]]]
+    turn = await writes_a_report(api, model, gate := Gate())
+    await gate.reached.wait()
+    pods[node].process.send_signal(signal.SIGSTOP)
+    gate.open()
+
+    async def is_done():
+        async with session.get(f"{api.base}/turns/{turn}") as response:
+            return (await response.json()).get("status") == "done"
+
+    await eventually(is_done, 120)
+    assert len(await api.said("user", "scout")) == 1
 
 
 async def test_pods_are_unready_but_alive_without_redis_and_lose_nothing(api, pods, model):
