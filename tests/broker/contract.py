@@ -16,6 +16,7 @@ _SAMPLES = {
     "workspace": "scratch",
     "incarnation": "a" * 32,
     "parcel": "b" * 32,
+    "attempt": "c" * 32,
     "processId": "P" * 43,
     "messageId": "M" * 43,
     "write": {"kind": "spawn"},
