@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rounds_contracts import workspaces
+from rounds_contracts import limits, workspaces
 from rounds_contracts.errors import RoundsError
 from rounds_shared.workspaces.archive import Reader
 from tests.support.stack import INTERACTION, NOTIFIER, RESEARCH
@@ -134,6 +134,13 @@ async def test_what_is_too_large_to_restore_is_not_saved_either(api, released, m
     monkeypatch.setattr(workspaces, "BACKUP_BYTES", 1000)
     assert "over the limit" in (await restore(api.workspace("copy"), released, 413))["message"]
     await api.get("/backup", 413)
+
+
+async def test_a_backup_may_be_larger_than_any_other_body(api, released):
+    row = {"table": "files", "agent": "gout", "key": "1 long.txt"}
+    large = adding(released, RESEARCH, **row, value=(text := "x" * limits.JSON_BODY_BYTES))
+    await restore(api, zipped(members_of(large), zipfile.ZIP_STORED))
+    assert await api.get("/agents/gout/files/long.txt") == text
 
 
 def test_a_backup_that_was_unpacked_and_zipped_again_reads_the_same(released):

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rounds_contracts import limits
+from rounds_contracts import limits, workspaces
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Code, Problem, RoundsError
 from rounds_shared.tool_messages import InvalidMessagesError
@@ -140,4 +140,6 @@ def _limit(path: str) -> tuple[str, int]:
         return "body", limits.CHAT_BODY_BYTES
     if path.endswith("/library"):
         return "upload", limits.UPLOAD_BYTES
+    if path.endswith("/restore"):
+        return "backup", workspaces.BACKUP_BYTES
     return f"body, with room for {limits.MESSAGE_CHARS:,} characters,", limits.JSON_BODY_BYTES

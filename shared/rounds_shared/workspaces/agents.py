@@ -122,7 +122,8 @@ class AgentHoldings(Holdings):
         return list(map(str, listed))
 
     async def busy(self, workspace: str) -> str | None:
-        for item in await self._due(workspace):
+        # In reverse, turns come first. They say more than the letters that they send.
+        for item in sorted(await self._due(workspace), reverse=True):
             if item.startswith("turn "):
                 return f"{item.partition('/')[2]} is working on a turn"
             if item.startswith("outbox "):

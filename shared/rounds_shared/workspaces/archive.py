@@ -86,7 +86,7 @@ class Writer:
             sha256=self._sum.hexdigest(),
         )
         _check_unpacked(self._parts.values())
-        check_size(self._file.tell())
+        _check_size(self._file.tell())
 
     def finish(self) -> None:
         self._end_member()
@@ -100,7 +100,7 @@ class Writer:
         )
         self._zip.writestr(MANIFEST, manifest.model_dump_json(indent=2) + "\n")
         self.close()
-        check_size(self._file.tell())
+        _check_size(self._file.tell())
 
     def close(self) -> None:
         self._end_member()
@@ -113,7 +113,7 @@ class Writer:
 
 class Reader:
     def __init__(self, file: IO[bytes]) -> None:
-        check_size(file.seek(0, io.SEEK_END))
+        _check_size(file.seek(0, io.SEEK_END))
         with _unzipping():
             self._zip = zipfile.ZipFile(_ShortReads(file))
             self._folder = self._find_folder()
@@ -188,7 +188,7 @@ class _ShortReads(io.RawIOBase):
         return True
 
 
-def check_size(size: int) -> None:
+def _check_size(size: int) -> None:
     if size > workspaces.BACKUP_BYTES:
         raise too_large("The backup", workspaces.BACKUP_BYTES)
 

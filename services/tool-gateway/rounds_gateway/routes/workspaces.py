@@ -15,7 +15,7 @@ from rounds_contracts.errors import Code, RoundsError
 from rounds_gateway.backend import UsesBackend
 from rounds_gateway.moving import Mover
 from rounds_gateway.routes import WORKSPACE
-from rounds_shared.workspaces.archive import Manifest, check_size
+from rounds_shared.workspaces.archive import Manifest
 
 router = APIRouter(tags=["Workspaces"])
 
@@ -49,10 +49,8 @@ async def restore(workspace: Workspace, request: Request, backend: UsesBackend) 
     if request.headers.get("content-type", "").startswith("multipart/"):
         message = "Send the backup itself as the body, as curl --data-binary does, not a form."
         raise RoundsError(Code.UNSUPPORTED_FILE, message)
-    check_size(int(request.headers.get("content-length", 0)))
     with _spool() as file:
         async for chunk in request.stream():
-            check_size(file.tell() + len(chunk))
             await asyncio.to_thread(file.write, chunk)
         return await Mover(backend.bus, workspace).restore(file)
 
