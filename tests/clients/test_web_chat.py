@@ -39,6 +39,12 @@ async def send(page, text):
     await page.keyboard.press("Enter")
 
 
+async def test_the_api_reference_needs_no_other_site(api, page):
+    await page.goto(f"{api.url}/docs")
+    await page.get_by_text("Read Metrics").click()
+    await expect(page.get_by_text("This process's, for Prometheus.")).to_be_visible()
+
+
 async def test_from_an_import_to_a_checked_report(api, page, model, tmp_path):
     await expect(page.get_by_text("What would you like researched?")).to_be_visible()
     (tmp_path / "a.jsonl").write_text(json.dumps(PAPER))

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI
 from starlette.routing import Route
@@ -11,9 +10,10 @@ from starlette.types import ASGIApp
 from rounds_contracts import subjects
 from rounds_gateway.backend import Backend
 from rounds_gateway.chat.completions import Completions, open_completions
-from rounds_gateway.errors import ErrorBody, handle_errors
+from rounds_gateway.errors import handle_errors
 from rounds_gateway.mcp.server import PATH as MCP_PATH
 from rounds_gateway.mcp.server import open_endpoint
+from rounds_gateway.openapi import documented_app
 from rounds_gateway.origins import SameOrigin
 from rounds_gateway.routes import (
     agents,
@@ -37,8 +37,7 @@ from rounds_shared.settings import Settings
 def make_app(
     settings: Settings, backend: Backend, completions: Completions, mcp: ASGIApp
 ) -> FastAPI:
-    errors = {"model": ErrorBody, "description": "Refused"}
-    app = FastAPI(title="Rounds", version=version("rounds"), responses={"4XX": errors})
+    app = documented_app()
     app.state.backend, app.state.completions = backend, completions
     for routes in (
         chat,

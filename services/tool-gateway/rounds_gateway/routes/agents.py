@@ -8,8 +8,10 @@ from fastapi.responses import PlainTextResponse
 
 from rounds_contracts import agents, subjects
 from rounds_contracts.base import AgentName, Description, Frozen, Workspace
+from rounds_contracts.errors import Code
 from rounds_contracts.turns import Questions
 from rounds_gateway.backend import UsesBackend
+from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import AGENT, WORKSPACE
 from rounds_gateway.routes.turns import Specialist
 
@@ -26,7 +28,7 @@ async def list_agents(workspace: Workspace, backend: UsesBackend) -> agents.Agen
     return await backend.ask(subjects.LIST_AGENTS, agents.InWorkspace(workspace=workspace))
 
 
-@router.post(f"{WORKSPACE}/agents", status_code=201)
+@router.post(f"{WORKSPACE}/agents", status_code=201, responses=refusals(Code.AGENT_EXISTS))
 async def create_agent(
     workspace: Workspace, body: NewAgent, backend: UsesBackend
 ) -> agents.AgentCreated:

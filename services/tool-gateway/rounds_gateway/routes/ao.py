@@ -9,13 +9,17 @@ from pydantic import Field, StrictBool
 from rounds_contracts import ao
 from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import Frozen, TurnId, Workspace
+from rounds_contracts.errors import Code
 from rounds_contracts.subjects import Nothing
 from rounds_gateway.backend import Backend, UsesBackend
+from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import WORKSPACE
 from rounds_shared.ao import replies
 from rounds_shared.ao.client import AoClient
 
 router = APIRouter(prefix=WORKSPACE, tags=["AO"])
+
+_CONFLICT = refusals(Code.ID_CONFLICT)
 
 
 class Repeatable(Frozen):
@@ -44,7 +48,7 @@ async def list_approvals(workspace: Workspace, backend: UsesBackend) -> ao.Appro
     return await backend.ask(ao.LIST_APPROVALS, InWorkspace(workspace=workspace))
 
 
-@router.post("/approvals/{approval}")
+@router.post("/approvals/{approval}", responses=_CONFLICT)
 async def decide(
     workspace: Workspace, approval: ao.ApprovalId, body: Decision, backend: UsesBackend
 ) -> JSONResponse:
@@ -57,17 +61,17 @@ async def decide(
             return JSONResponse({**decided.approval.model_dump(), "outcome": outcome})
 
 
-@router.post("/ao/send")
+@router.post("/ao/send", responses=_CONFLICT)
 async def send(workspace: Workspace, body: NewMessage, backend: UsesBackend) -> JSONResponse:
     return await _write(backend, workspace, body)
 
 
-@router.post("/ao/eval")
+@router.post("/ao/eval", responses=_CONFLICT)
 async def evaluate(workspace: Workspace, body: NewEval, backend: UsesBackend) -> JSONResponse:
     return await _write(backend, workspace, body)
 
 
-@router.post("/ao/spawn")
+@router.post("/ao/spawn", responses=_CONFLICT)
 async def spawn(workspace: Workspace, body: NewProcess, backend: UsesBackend) -> JSONResponse:
     return await _write(backend, workspace, body)
 

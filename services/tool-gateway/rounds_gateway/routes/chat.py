@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
 from contextlib import aclosing
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 from starlette.requests import ClientDisconnect
 
 from rounds_contracts import subjects
@@ -17,14 +18,45 @@ from rounds_gateway.backend import UsesBackend
 from rounds_gateway.chat import replies
 from rounds_gateway.chat.agent import FAMILY, agent_named
 from rounds_gateway.chat.completions import Completions
-from rounds_gateway.chat.request import SessionId
+from rounds_gateway.chat.request import Options, SessionId
 from rounds_gateway.chat.sessions import Session, SessionList
 from rounds_gateway.errors import PassedOnError, error_body
+from rounds_gateway.openapi import json_body
 from rounds_gateway.routes import STREAM_HEADERS
+from rounds_shared.tool_messages import Json
+from rounds_shared.tool_messages.rules import ROLES
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
 
-_BODY = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
+
+class ChatMessage(Frozen):
+    role: str = Field(json_schema_extra={"enum": [*ROLES]})
+    content: str | list[Json] | None = None
+    tool_calls: list[Json] | None = None
+    tool_call_id: str | None = None
+
+
+class ChatRequest(Options):
+    """As OpenAI's. Other fields are passed on to an OpenAI-compatible provider."""
+
+    messages: list[ChatMessage] = Field(min_length=1)
+    tools: list[Json] | None = None
+    tool_choice: str | Json | None = None
+
+
+class ChatError(Frozen):
+    error: Json = Field(description="As in other errors, but with a rule's or a provider's `code`")
+
+
+_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/event-stream": {}}},
+    422: {"model": ChatError, "description": "Invalid messages: `details` lists every fault"},
+    502: {"model": ChatError, "description": "The turn or the provider failed"},
+    "default": {
+        "model": ChatError,
+        "description": "Any other error, or a provider's",
+    },
+}
 
 
 class Model(Frozen):
@@ -44,7 +76,9 @@ def _completions(request: Request) -> Completions:
     return completions
 
 
-@router.post("/chat/completions", openapi_extra=_BODY)
+@router.post(
+    "/chat/completions", openapi_extra={"requestBody": json_body(ChatRequest)}, responses=_RESPONSES
+)
 async def complete(request: Request) -> Response:
     """As OpenAI's, with an optional `session_id`."""
     is_stream, chunks = await _completions(request).start(await request.body(), request.headers)

@@ -36,12 +36,16 @@ class _ImpatientStream(StreamingResponse):
             await super().stream_response(send_in_time)
 
 
-@router.get(f"{WORKSPACE}/events", response_class=StreamingResponse)
+@router.get(
+    f"{WORKSPACE}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
 async def events(
     workspace: Workspace,
     backend: UsesBackend,
-    last_event_id: Annotated[int | None, Header(description="0 replays all that is kept")] = None,
-    after: Annotated[int | None, Query(description="For a browser, which cannot set that")] = None,
+    last_event_id: Annotated[int | None, Header(ge=0, description="0 replays all")] = None,
+    after: Annotated[int | None, Query(ge=0, description="The same, for a browser")] = None,
     last: Annotated[int, Query(ge=0, description="With no cursor, replay this many")] = 0,
 ) -> StreamingResponse:
     """Server-sent events: those after `Last-Event-ID`, or else those from now on."""

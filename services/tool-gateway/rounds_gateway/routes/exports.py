@@ -20,7 +20,11 @@ _KINDS = {
 }
 
 
-@router.get(f"{AGENT}/export", response_class=Response)
+@router.get(
+    f"{AGENT}/export",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for _, media_type in _KINDS.values()}}},
+)
 async def export(
     agent: Specialist,
     backend: UsesBackend,

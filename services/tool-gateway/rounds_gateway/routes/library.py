@@ -19,6 +19,7 @@ from rounds_contracts.records import (
 )
 from rounds_gateway.backend import Backend, UsesBackend
 from rounds_gateway.errors import ErrorBody
+from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import WORKSPACE
 
 router = APIRouter(tags=["Sources"])
@@ -26,9 +27,18 @@ router = APIRouter(tags=["Sources"])
 REPLY_SECONDS = limits.SEARCH_SECONDS + 1
 JSON_LINES = "application/x-ndjson"
 _RAW_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+Limit = Annotated[int, Query(ge=1, le=limits.SEARCH_RESULTS)]
 
 
-@router.post(f"{WORKSPACE}/library", openapi_extra=_RAW_BODY, response_model=ImportReport)
+@router.post(
+    f"{WORKSPACE}/library",
+    openapi_extra=_RAW_BODY,
+    response_model=ImportReport,
+    responses={
+        200: {"content": {JSON_LINES: {}}},
+        **refusals(Code.UNSUPPORTED_FILE, Code.NOT_FOUND),
+    },
+)
 async def import_file(
     workspace: Workspace,
     request: Request,
@@ -66,7 +76,7 @@ async def _progress_lines(backend: Backend, wanted: ImportFile) -> AsyncIterator
 
 @router.get(f"{WORKSPACE}/library")
 async def browse_library(
-    workspace: Workspace, backend: UsesBackend, q: str = "", limit: int = 10
+    workspace: Workspace, backend: UsesBackend, q: str = "", limit: Limit = 10
 ) -> Results:
     """The records with these words or ids. Without `q`, the newest."""
     wanted = BrowseLibrary(workspace=workspace, query=q.strip() or None, limit=limit)
@@ -79,7 +89,7 @@ async def search(
     backend: UsesBackend,
     q: str,
     sources: Annotated[list[str] | None, Query(description="Repeated, or with commas")] = None,
-    limit: int = 10,
+    limit: Limit = 10,
 ) -> Results:
     """The search that agents make. A source that failed is named in `warnings`."""
     names = " ".join(sources or []).replace(",", " ").split()

@@ -10,9 +10,10 @@ from rounds_contracts import limits, subjects
 from rounds_contracts.base import Frozen, Workspace
 from rounds_contracts.checks import Check, CheckedClaim
 from rounds_contracts.citations import find_ids
-from rounds_contracts.errors import RoundsError
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import FindSource, Record
 from rounds_gateway.backend import UsesBackend
+from rounds_gateway.openapi import refusals
 from rounds_gateway.rendering import as_html
 from rounds_gateway.routes import WORKSPACE
 from rounds_gateway.routes.checks import TextToCheck
@@ -58,7 +59,7 @@ async def render(workspace: Workspace, body: TextToCheck, backend: UsesBackend) 
     return Rendered(html=await asyncio.to_thread(as_html, body.text, claims), claims=claims)
 
 
-@router.get(f"{WORKSPACE}/source")
+@router.get(f"{WORKSPACE}/source", responses=refusals(Code.NOT_FOUND))
 async def read_source(workspace: Workspace, id: str, backend: UsesBackend) -> Record:  # noqa: A002
     """A record that was retrieved or imported in the workspace."""
     return await backend.ask(subjects.FIND_SOURCE, FindSource(workspace=workspace, id=id))

@@ -8,6 +8,7 @@ from fastapi.responses import PlainTextResponse
 from rounds_contracts import subjects
 from rounds_contracts.errors import Code, RoundsError
 from rounds_gateway.backend import UsesBackend
+from rounds_gateway.openapi import refusals
 from rounds_shared import metrics
 
 router = APIRouter(tags=["Probes"])
@@ -20,7 +21,7 @@ async def health() -> dict[str, str]:
     return {"status": "ok", "service": subjects.GATEWAY}
 
 
-@router.get("/ready")
+@router.get("/ready", responses=refusals(Code.UNAVAILABLE))
 async def ready(backend: UsesBackend) -> dict[str, str]:
     """503 unless every service answers and reaches Redis."""
     pings = (backend.bus.ask(p, subjects.Nothing(), PING_SECONDS) for p in subjects.PING.values())

@@ -10,7 +10,7 @@ from pydantic import Field
 from rounds_contracts import limits
 from rounds_contracts.agents import AgentRef
 from rounds_contracts.base import COORDINATOR, Frozen, Text, TurnId, Workspace, agent_id
-from rounds_contracts.errors import RoundsError
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.turns import (
     BACKGROUND,
     DIRECT,
@@ -23,9 +23,13 @@ from rounds_contracts.turns import (
     TurnRef,
 )
 from rounds_gateway.backend import UsesBackend, queries_of
+from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import AGENT, WORKSPACE
 
 LONGEST_WAIT = 300
+_REFUSED = refusals(Code.NOT_FOUND, Code.ID_CONFLICT, Code.MAILBOX_FULL)
+_UNFINISHED = {"model": Turn, "description": "The turn is still working"}
+_FAILED = {"model": Turn, "description": "The turn failed: see its `error`"}
 
 
 class Trigger(Frozen):
@@ -63,7 +67,7 @@ def _request(agent: AgentRef, body: Trigger, channel: str, reply_to: str | None)
 def _add_routes(prefix: str, find_agent: Callable[..., Awaitable[AgentRef]]) -> None:
     found = Depends(find_agent)
 
-    @router.post(f"{prefix}/message", responses={202: {"model": Turn}, 502: {"model": Turn}})
+    @router.post(f"{prefix}/message", responses={202: _UNFINISHED, 502: _FAILED, **_REFUSED})
     async def send_message(
         body: Message,
         backend: UsesBackend,
@@ -97,8 +101,8 @@ def _add_routes(prefix: str, find_agent: Callable[..., Awaitable[AgentRef]]) -> 
     async def read_history(
         backend: UsesBackend,
         agent: Annotated[AgentRef, found],
-        after: int = 0,
-        limit: int = limits.PAGE_MESSAGES,
+        after: Annotated[int, Query(ge=0, lt=2**48)] = 0,
+        limit: Annotated[int, Query(ge=1, le=limits.PAGE_MESSAGES)] = limits.PAGE_MESSAGES,
     ) -> History:
         page = ReadHistory(**dict(agent), after=after, limit=limit)
         return await backend.ask(queries_of(agent).history, page)
@@ -108,7 +112,7 @@ _add_routes(WORKSPACE, _coordinator)
 _add_routes(AGENT, _specialist)
 
 
-@router.post(f"{AGENT}/trigger", status_code=202)
+@router.post(f"{AGENT}/trigger", status_code=202, responses=_REFUSED)
 async def trigger(body: Trigger, backend: UsesBackend, agent: Specialist) -> Turn:
     """Start a background turn, which nobody waits for."""
     return await backend.send(_request(agent, body, BACKGROUND, None), 0)

@@ -14,6 +14,7 @@ from rounds_contracts.base import Workspace
 from rounds_contracts.errors import Code, RoundsError
 from rounds_gateway.backend import UsesBackend
 from rounds_gateway.moving import Mover
+from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import WORKSPACE
 from rounds_shared.workspaces.archive import Manifest
 
@@ -23,7 +24,11 @@ ZIP = "application/zip"
 CHUNK_BYTES = 2**20
 
 
-@router.get(f"{WORKSPACE}/backup", response_class=Response, responses={200: {"content": {ZIP: {}}}})
+@router.get(
+    f"{WORKSPACE}/backup",
+    response_class=Response,
+    responses={200: {"content": {ZIP: {}}}, **refusals(Code.WORKSPACE_BUSY)},
+)
 async def back_up(
     workspace: Workspace,
     backend: UsesBackend,
@@ -42,7 +47,9 @@ async def back_up(
 
 
 @router.post(
-    f"{WORKSPACE}/restore", openapi_extra={"requestBody": {"required": True, "content": {ZIP: {}}}}
+    f"{WORKSPACE}/restore",
+    openapi_extra={"requestBody": {"required": True, "content": {ZIP: {}}}},
+    responses=refusals(Code.WORKSPACE_EXISTS, Code.UNSUPPORTED_FILE),
 )
 async def restore(workspace: Workspace, request: Request, backend: UsesBackend) -> Manifest:
     """The body is a backup, of this workspace or another. 409 if this one holds data."""
@@ -55,7 +62,9 @@ async def restore(workspace: Workspace, request: Request, backend: UsesBackend) 
         return await Mover(backend.bus, workspace).restore(file)
 
 
-@router.delete(WORKSPACE, status_code=204, response_class=Response)
+@router.delete(
+    WORKSPACE, status_code=204, response_class=Response, responses=refusals(Code.WORKSPACE_BUSY)
+)
 async def delete_workspace(workspace: Workspace, backend: UsesBackend) -> None:
     """Stops its work, and removes its agents, files, library and events for good."""
     await Mover(backend.bus, workspace).delete()
