@@ -24,8 +24,8 @@ def fencing(record):
     calls = record.raw["calls"]
     for fault in late_wakings(record):
         taken = fault["taken"]
-        agent = record.raw["workspaces"][taken["workspace"]]["agents"][taken["agent"]]
-        for entry in agent["journal"]:
+        agents = record.raw["workspaces"][taken["workspace"]]["agents"]
+        for entry in agents.get(taken["agent"], {}).get("journal", []):
             if entry["role"] == "assistant" and fault["end"] < entry["at"] < taken["until"]:
                 said = f"{entry['content']} {entry['tool_calls']}"
                 call = (mark := re.search(r" #(\d+)", said)) and calls[int(mark[1])]
