@@ -1,3 +1,3 @@
-from rounds.main import app
+from rounds.entry import main
 
-app(prog_name="rounds")
+main()

@@ -10,23 +10,24 @@ from urllib.parse import quote
 
 import aiohttp
 
+from rounds.line import CHANNEL as CHANNEL
+from rounds.line import Line
+from rounds.refusals import refusal
 from rounds_contracts.base import COORDINATOR
 from rounds_contracts.checks import Checked
-from rounds_contracts.errors import Code, Problem, RoundsError
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.events import Event
 from rounds_contracts.records import Export, ImportReport, Results, Search
 from rounds_contracts.turns import Turn
 from rounds_shared.http import Frame, open_session, read_frames
 
-CHANNEL = "terminal"
-# How long a gateway may be away before the command gives up.
-OUTAGE_SECONDS = 20
-
 
 class Client:
-    def __init__(self, url: str, workspace: str) -> None:
-        self._url, self._base = url, f"{url}/agents/interaction/{workspace}"
+    def __init__(self, url: str, workspace: str, key: str | None = None) -> None:
+        self.line = Line(url, workspace, key)
+        self._url, self._base = url, self.line.base
         self._session = open_session(url, aiohttp.ClientTimeout(sock_connect=5))
+        self._session.headers.update(bearing(key))
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -38,7 +39,7 @@ class Client:
             async with self._reply("POST", "/library", data=file, **options) as reply:
                 while line := await reply.content.readline(max_line_length=2**24):
                     if "error" in (step := json.loads(line)):
-                        raise RoundsError.of(Problem.model_validate(step["error"]))
+                        raise refusal(self._url, step)
                     if step.get("report"):
                         return ImportReport.model_validate(step["report"])
                     on_progress(step["records"])
@@ -75,28 +76,23 @@ class Client:
     async def _reply(
         self, method: str, path: str, root: str | None = None, **options: Any
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """For a reply that is JSON only if it is a refusal."""
         try:
             async with self._session.request(
                 method, (root or self._base) + path, **options
             ) as reply:
-                if not reply.ok:
-                    raise RoundsError.of(Problem.model_validate((await reply.json())["error"]))
+                # A failed turn is an answer, though its status is 502.
+                if not reply.ok and "status" not in await reply.json():
+                    raise refusal(self._url, await reply.json())
                 yield reply
         except aiohttp.ClientError as error:
-            message = f"Rounds is not answering at {self._url}."
-            raise RoundsError(Code.UNAVAILABLE, message) from error
+            raise refusal(self._url) from error
 
     async def send(self, turn: str, message: str, reply_to: str | None) -> Turn:
-        body = {"id": turn, "message": message, "reply_to": reply_to, "channel": CHANNEL}
-        return await self._turn("POST", "/message", json=body, headers={"Prefer": "respond-async"})
+        return Turn(**await asyncio.to_thread(self.line.send, turn, message, reply_to))
 
     async def finished(self, agent: str, turn_id: str) -> Turn:
-        path = "" if agent == COORDINATOR else f"/agents/{agent}"
-        while True:
-            turn = await self._turn("GET", f"{path}/turns/{turn_id}", params={"wait": 30})
-            if turn.status != "working":
-                return turn
+        specialist = None if agent == COORDINATOR else agent
+        return Turn(**await asyncio.to_thread(self.line.finished, specialist, turn_id))
 
     async def check(self, text: str) -> Checked:
         return Checked.model_validate(await self.request("POST", "/check", json={"text": text}))
@@ -126,27 +122,10 @@ class Client:
             async for frame in read_frames(response.content.iter_any()):
                 yield frame
 
-    async def _turn(self, method: str, path: str, **options: Any) -> Turn:
-        """Each of these requests names its turn, so it is safe to repeat."""
-        clock, give_up_at = asyncio.get_running_loop().time, None
-        while True:
-            try:
-                return Turn.model_validate(await self.request(method, path, **options))
-            except RoundsError as error:
-                give_up_at = give_up_at or clock() + OUTAGE_SECONDS
-                if error.code != Code.UNAVAILABLE or clock() > give_up_at:
-                    raise
-            await asyncio.sleep(0.5)
-
     async def request(self, method: str, path: str, **options: Any) -> Any:
-        try:
-            async with self._session.request(method, self._base + path, **options) as response:
-                body = {} if response.status == 204 else await response.json()
-        except aiohttp.ClientError as error:
-            raise RoundsError(
-                Code.UNAVAILABLE, f"Rounds is not answering at {self._url}."
-            ) from error
-        # A failed turn has an error too, beside its status.
-        if "error" in body and "status" not in body:
-            raise RoundsError.of(Problem.model_validate(body["error"]))
-        return body
+        async with self._reply(method, path, **options) as reply:
+            return {} if reply.status == 204 else await reply.json()
+
+
+def bearing(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from rounds import screen
+from rounds import asking, screen
 from rounds.client import Client
-from rounds.connecting import with_client
-from rounds.conversing import converse, succeeded
+from rounds.connecting import key_for, with_client
+from rounds.line import Line
+from rounds.stack import background
 from rounds_contracts import limits
-from rounds_contracts.agents import InWorkspace, readable_folder
+from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import Text
 from rounds_contracts.errors import Code, RoundsError
-from rounds_contracts.turns import SavedFile, Turn
 from rounds_shared.settings import Settings
 
 
@@ -29,16 +29,11 @@ def ask(
     as_json: bool = False,
 ) -> int:
     _check(files, workspace=workspace, question=question)
-
-    async def run(client: Client) -> int:
-        if not await _add_all(client, files, screen.note):
-            return 1
-        where = partial(_location, settings, client, workspace)
-        on_turn = _print_json if as_json else partial(_present, where, workspace)
-        on_event = (lambda _: None) if as_json else screen.progress
-        return int(not await converse(client, question, reply_to, on_event, on_turn))
-
-    return with_client(settings, workspace, run)
+    if files and not with_client(settings, workspace, lambda c: _add_all(c, files, screen.note)):
+        return 1
+    line = Line(background.gateway(settings), workspace, key_for(settings, workspace))
+    folder = None if settings.url or settings.files_url else settings.data / "files"
+    return asking.ask(line, folder, question, reply_to, as_json)
 
 
 def add(settings: Settings, workspace: str, files: Sequence[Path]) -> int:
@@ -73,20 +68,3 @@ async def _add_all(client: Client, files: Sequence[Path], tell: Callable[[str], 
             screen.error(f"{path} has no record that could be read.")
             all_read = False
     return all_read
-
-
-def _present(where: Callable[[SavedFile], str], workspace: str, turn: Turn) -> None:
-    if succeeded(turn):
-        screen.note("")
-    (screen.say if succeeded(turn) else screen.error)(screen.outcome(turn, workspace, where))
-
-
-def _print_json(turn: Turn) -> None:
-    screen.listing(turn, [], as_json=True)
-
-
-def _location(settings: Settings, client: Client, workspace: str, file: SavedFile) -> str:
-    """A path if the file store is this machine's data folder, and otherwise a URL."""
-    path = settings.data / "files" / readable_folder(workspace, file.agent) / file.path
-    local = not settings.url and not settings.files_url and path.exists()
-    return str(path) if local else client.file_url(file.agent, file.path)

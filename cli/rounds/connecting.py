@@ -8,9 +8,19 @@ from typing import TypeVar
 from rounds.client import Client
 from rounds.stack import background
 from rounds_contracts.agents import InWorkspace
+from rounds_shared.keys import EVERY
 from rounds_shared.settings import Settings
 
 T = TypeVar("T")
+
+
+def key_for(settings: Settings, workspace: str) -> str | None:
+    """Whoever starts Rounds with a list of keys need not name one of them as well."""
+    if settings.key or settings.url:
+        return settings.key.get_secret_value() if settings.key else None
+    grants = settings.grants()
+    fitting = (key for key, opened in grants.items() if opened & {workspace, EVERY})
+    return next(fitting, next(iter(grants), None))
 
 
 def with_client(settings: Settings, workspace: str, work: Callable[[Client], Awaitable[T]]) -> T:
@@ -19,7 +29,7 @@ def with_client(settings: Settings, workspace: str, work: Callable[[Client], Awa
     url = background.gateway(settings)
 
     async def run() -> T:
-        async with aclosing(Client(url, workspace)) as client:
+        async with aclosing(Client(url, workspace, key_for(settings, workspace))) as client:
             return await work(client)
 
     return asyncio.run(run())

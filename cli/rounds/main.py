@@ -1,5 +1,6 @@
 """The command line. Each command imports its own code, so that `--help` is quick."""
 
+import os
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import Annotated, Literal
 import typer
 
 from rounds import ao, daily_app, watch_app, workspace_app
-from rounds.options import AsJson, Workspace, loaded_settings
+from rounds.options import AsJson, Root, Workspace, loaded_settings
 
 app = typer.Typer(
+    cls=Root,
     help="Long-lived medical research agents. A research aid, not medical advice.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -29,6 +31,15 @@ class Service(StrEnum):
     AO = "ao-messenger"
 
 
+@app.callback()
+def gateway(
+    url: Annotated[str | None, typer.Option(help="A gateway to use, or set ROUNDS_URL.")] = None,
+    key: Annotated[str | None, typer.Option(help="Its API key, or set ROUNDS_KEY.")] = None,
+) -> None:
+    given = {"ROUNDS_URL": url, "ROUNDS_KEY": key}
+    os.environ.update({name: value for name, value in given.items() if value})
+
+
 @app.command()
 def ask(
     question: Annotated[list[str], typer.Argument(help="What to research, or a follow-up.")],
@@ -44,9 +55,8 @@ def ask(
     with loaded_settings() as settings:
         from rounds import commands
 
-        raise typer.Exit(
-            commands.ask(settings, workspace, " ".join(question), file or [], reply_to, as_json)
-        )
+        text = " ".join(question)
+        raise typer.Exit(commands.ask(settings, workspace, text, file or [], reply_to, as_json))
 
 
 @app.command()

@@ -6,11 +6,16 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
+import httpx2
 from mcp import Client, MCPError, types
+from mcp.client.streamable_http import streamable_http_client
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from rounds.client import bearing
+from rounds.connecting import key_for
+from rounds.refusals import refusal
 from rounds.stack import background
 from rounds_contracts.instructions import MCP_INSTRUCTIONS
 from rounds_shared.settings import Settings, SetupError
@@ -24,13 +29,20 @@ class _Bridge:
 
     def __init__(self, settings: Settings, workspace: str) -> None:
         self._settings, self._query = settings, urlencode({"workspace": workspace})
+        self._headers = bearing(key_for(settings, workspace))
         self._finding = asyncio.Lock()
 
     async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
         try:
             async with self._finding:
                 url = await asyncio.to_thread(background.gateway, self._settings)
-            async with Client(f"{url}/mcp?{self._query}") as client:
+            hooks = {"response": [_raise_if_turned_away]}
+            async with (
+                httpx2.AsyncClient(headers=self._headers, timeout=300, event_hooks=hooks) as http,
+                Client(
+                    streamable_http_client(f"{url}/mcp?{self._query}", http_client=http)
+                ) as client,
+            ):
                 return await request(client)
         except Exception as error:
             raise _for_host(error) from error
@@ -60,6 +72,13 @@ class _Bridge:
         self, _: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         return await self._ask(lambda client: client.read_resource(params.uri))
+
+
+async def _raise_if_turned_away(response: httpx2.Response) -> None:
+    """The package would hide the reason."""
+    if response.status_code in (401, 403, 421, 429):
+        await response.aread()
+        raise MCPError(types.INVALID_REQUEST, str(refusal(str(response.url), response.json())))
 
 
 def _for_host(error: BaseException) -> MCPError:

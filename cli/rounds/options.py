@@ -2,9 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 if TYPE_CHECKING:
     from rounds_shared.settings import Settings
@@ -14,27 +16,36 @@ Workspace = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="For scripts.")]
 
+_SETTINGS = ("--url", "--key")
+
+
+class Root(TyperGroup):
+    """Takes --url and --key after the command's name as well as before it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        first, rest, words = [], [], iter(args)
+        for word in words:
+            if word == "--":
+                rest += [word, *words]
+            elif word.partition("=")[0] in _SETTINGS:
+                first += [word, *islice(words, "=" not in word)]
+            else:
+                rest.append(word)
+        return super().parse_args(ctx, first + rest)
+
 
 @contextmanager
 def loaded_settings() -> Iterator["Settings"]:
     """Loads the settings, and reports a failure within as one line."""
-    from pydantic import ValidationError
-
     from rounds import screen
-    from rounds_contracts.errors import RoundsError
-    from rounds_shared.settings import SetupError, load_settings
+    from rounds.refusals import worded
+    from rounds_shared.settings import load_settings
 
     try:
         yield load_settings()
-    except (SetupError, RoundsError) as error:
-        screen.error(str(error))
-    except ValidationError as error:
-        screen.error(str(RoundsError.invalid(error.errors())))
-    except OSError as error:
-        screen.error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    else:
-        return
-    raise typer.Exit(1)
+    except Exception as error:  # noqa: BLE001 - `worded` raises what it does not know
+        screen.error(worded(error))
+        raise typer.Exit(1) from None
 
 
 def perform(workspace: str, action: Callable[..., Awaitable[int]], *arguments: object) -> None:

@@ -1,29 +1,33 @@
 """What the command prints. The answer goes to standard output; all else to standard error."""
 
+from __future__ import annotations
+
 import json
+import os
 import re
 import shlex
+import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
-from rich.console import Console
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
-from rounds_contracts.events import Event
-from rounds_contracts.records import ImportReport, Reference
-from rounds_contracts.turns import SavedFile, Turn
+    from rounds_contracts.events import Event
+    from rounds_contracts.records import ImportReport, Reference
+    from rounds_contracts.turns import SavedFile, Turn
 
 MOST_SKIPPED = 20
+_DIM, _RED, _RESET = "\x1b[2m", "\x1b[31m", "\x1b[0m"
 # A source's text must not move the cursor, set the title or reverse a line.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def _print(text: str, style: str = "", *, stderr: bool) -> None:
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    shown = _CONTROLS.sub("", text).encode(console.encoding, "replace").decode(console.encoding)
-    if style:
-        console.print(shown, style=style)
-    else:
-        print(shown, file=console.file, flush=True)  # Rich would turn tabs into spaces.
+    file = sys.stderr if stderr else sys.stdout
+    shown = _CONTROLS.sub("", text).encode(file.encoding, "replace").decode(file.encoding)
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not file.isatty()
+    print(f"{style}{shown}{_RESET}" if style and not is_plain else shown, file=file, flush=True)
 
 
 def say(text: str) -> None:
@@ -32,6 +36,8 @@ def say(text: str) -> None:
 
 def markdown(text: str) -> None:
     """Rendered on a terminal, and as it is in a pipe. Links show their address."""
+    from rich.console import Console
+
     if (console := Console()).is_terminal:
         from rich.markdown import Markdown
 
@@ -54,11 +60,11 @@ def sources(turn: Turn) -> str:
 
 
 def note(text: str) -> None:
-    _print(text, "dim", stderr=True)
+    _print(text, _DIM, stderr=True)
 
 
 def error(text: str) -> None:
-    _print(f"Error: {text}", "red", stderr=True)
+    _print(f"Error: {text}", _RED, stderr=True)
 
 
 def progress(event: Event) -> None:

@@ -5,6 +5,7 @@ from contextlib import aclosing
 
 from rounds import screen
 from rounds.client import Client
+from rounds.connecting import key_for
 from rounds.stack import state
 from rounds_contracts.agents import Agents, AgentSummary, InWorkspace
 from rounds_contracts.base import Frozen
@@ -32,11 +33,12 @@ def status(settings: Settings, workspace: str, as_json: bool = False) -> int:
         told = "Rounds is not running, so no watch runs and nothing is delivered."
         screen.listing(Status(), [told], as_json=as_json)
         return NOT_RUNNING
-    return asyncio.run(_report(url, InWorkspace(workspace=workspace).workspace, as_json))
+    InWorkspace(workspace=workspace)
+    return asyncio.run(_report(url, workspace, key_for(settings, workspace), as_json))
 
 
-async def _report(url: str, workspace: str, as_json: bool = False) -> int:
-    async with aclosing(Client(url, workspace)) as client:
+async def _report(url: str, workspace: str, key: str | None, as_json: bool) -> int:
+    async with aclosing(Client(url, workspace, key)) as client:
         agents = Agents(**await client.request("GET", "/agents")).agents
         questions = Questions(**await client.request("GET", "/questions")).questions
         watches = Watches(**await client.request("GET", "/watches")).watches

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from rounds_contracts.base import AgentId, AgentName, Description, Frozen, Text, Workspace
+from rounds_contracts.names import readable_folder as readable_folder
 
 
 class InWorkspace(Frozen):
@@ -54,8 +55,3 @@ class ReadFile(AgentRef):
 
 class FileContent(FileInfo):
     content: str
-
-
-def readable_folder(workspace: str, agent: str) -> str:
-    """Where in the file store people find the latest version of an agent's files."""
-    return f"{workspace}/memory/research-agent/{agent}"

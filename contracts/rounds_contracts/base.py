@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 from rounds_contracts import limits
+from rounds_contracts.names import WORKSPACE_NAME
 
 
 class Frozen(BaseModel):
@@ -21,7 +22,7 @@ def _not_blank(text: str) -> str:
 
 
 # Workspaces and agent ids become parts of Redis keys and file paths, so they hold no separator.
-Workspace = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]
+Workspace = Annotated[str, StringConstraints(pattern=f"^{WORKSPACE_NAME}$")]
 AgentId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_-]{1,100}$")]
 TurnId = Annotated[str, StringConstraints(pattern=r"^[^/\x00-\x1f]{1,200}$")]
 Text = Annotated[

@@ -9,6 +9,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.support.ao import PROCESS, tags
 from tests.support.api import eventually
+from tests.support.keys import KEYS, WARD
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.stack import GATEWAY, INTERACTION
 
@@ -126,3 +127,30 @@ async def test_an_approval_shows_exactly_what_it_sends(api, page, model, stack, 
     await expect(page.locator("#waiting pre")).to_have_count(0)
     await eventually(lambda: asyncio.sleep(0, network.ran))
     assert [item.target for item in network.ran] == [PROCESS]
+
+
+async def test_with_keys_it_asks_for_one_and_then_works(api, stack, page, model):
+    ward = api.workspace("ward")
+    await ward.create("dmd")
+    model.script("dmd", use(tool("write_file", path="report.md", content="Findings")), say("Done"))
+    await ward.ask("Write", "dmd")
+    await stack.stop(GATEWAY)
+    await stack.add(GATEWAY, port=api.url.rpartition(":")[2], api_keys=KEYS)
+
+    await page.get_by_label("Key").fill("guess")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_text("This key is not known.")).to_be_visible()
+    await page.get_by_label("Key").fill(WARD)
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#refusal")).to_contain_text("but for: ward")
+    await page.get_by_label("Workspace").fill("ward")
+    await page.keyboard.press("Enter")
+
+    await page.get_by_role("button", name="report.md").first.click()
+    async with page.expect_download() as saving:
+        await page.get_by_role("button", name="Download").click()
+    assert "Findings" in (await (await saving.value).path()).read_text()
+    await page.keyboard.press("Escape")
+    model.script("interaction", say("Welcome in"))
+    await send(page, "Hello")
+    await expect(page.get_by_text("Welcome in")).to_be_visible()

@@ -1,11 +1,16 @@
 """What `rounds ask` and `rounds add` show, against a running gateway."""
 
+import json
 import shlex
 import signal
+from contextlib import aclosing
 
 import pytest
 
+from rounds.client import Client
+from tests.support.keys import KEYS, LAB, WARD
 from tests.support.model import Gate, delegate, say, tool, use
+from tests.support.stack import GATEWAY
 
 
 @pytest.fixture
@@ -62,3 +67,42 @@ async def test_a_bad_file_holds_up_the_question_but_not_the_other_files(api, rou
     assert "a.pdf is a PDF" in result.err
     assert "1 added, 0 duplicates, 1 skipped\n  Skipped line 2: it has no title" in result.err
     assert await api.history() == []
+
+
+async def test_any_gateway_is_reached_with_its_url_and_a_key(api, stack, rounds):
+    url = (await stack.add(GATEWAY, api_keys=KEYS)).url
+    asked = await rounds("ask", "-w", "ward", "--json", "Hi", "--url", url, f"--key={WARD}")
+    assert json.loads(asked.out)["message"] == "Hi"
+    await rounds("--url", url, "agents", "-w", "ward", environment={"ROUNDS_KEY": WARD})
+
+    for command in (["ask", "Hi"], ["status"]):
+        keyless = await rounds(*command, "--url", url, code=1)
+        assert keyless.err == "Error: This gateway needs a key. Set ROUNDS_KEY, or pass --key.\n"
+    foreign = await rounds("ask", "Hi", "--url", url, "--key", LAB, code=1)
+    assert "not for workspace 'default', but for: lab" in foreign.err
+
+
+async def test_it_outlasts_a_gateway_that_restarts_and_misses_no_message(api, stack, rounds, model):
+    first, second = (tool("send_message", message=text) for text in ("One", "Two"))
+    model.script("interaction", use(first), use(second, gate=(gate := Gate())), say("Three"))
+    asker = await rounds.start("ask", "Go")
+    assert await asker.stdout.readline() == b"interaction: One\n"
+    await stack.stop(GATEWAY)
+    gate.open()
+    await stack.add(GATEWAY, port=api.url.rpartition(":")[2])
+    assert (await asker.communicate())[0] == b"interaction: Two\nThree\n"
+
+
+async def test_a_warm_ask_loads_no_heavy_package(api, rounds):
+    asked = await rounds("ask", "Go", environment={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in asked.err.splitlines()}
+    assert "rounds.line" in loaded
+    assert not loaded & {"pydantic", "aiohttp", "rich", "typer"}
+
+
+async def test_a_program_asks_through_the_commands_client(api):
+    async with aclosing(Client(api.url, "default")) as client:
+        assert (await client.send("t", "Hello", None)).id == "t"
+        await client.finished("interaction", "t")
+        await client.cancel("t")
+        assert (await client.finished("interaction", "t")).message == "Hello"

@@ -87,7 +87,7 @@ async def _all(settings: Settings, embedded: dict[str, servers.Server]) -> None:
             own = alone.model_copy(update={"probe_port": probe_port})
             url = await stack.enter_async_context(running(own, service))
         gc.freeze()
-        ready = state.State(pid=os.getpid(), url=url, settings=state.fingerprints(settings))
+        ready = state.State(os.getpid(), url, state.fingerprints(settings), state.variables())
         state.write(settings.data, ready)
         _announce(settings, f"Rounds is running at {url}, with its data in {settings.data}")
         while True:

@@ -2,42 +2,65 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-from pydantic import BaseModel, SecretStr, ValidationError
+from rounds_shared.environment import PROVIDER_KEYS, SetupError
 
-from rounds_shared.settings import PROVIDER_KEYS, Settings, SetupError
+if TYPE_CHECKING:
+    from rounds_shared.settings import Settings
 
 # A stack that was killed keeps the lock until its Redis has saved and gone.
 CLAIM_SECONDS = 3
-_NOT_THE_STACKS = {"data", "host", "port", "url"}
+_NOT_THE_STACKS = {f"ROUNDS_{name}" for name in ("DATA", "HOST", "PORT", "URL", "KEY")}
+_OTHERS = ("SEED_PHRASE", *PROVIDER_KEYS.values())
 
 
-class State(BaseModel):
+@dataclass
+class State:
     pid: int
     url: str | None = None
     """Unset until the stack is ready."""
-    settings: dict[str, str] = {}
+    settings: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
 
 
-def fingerprints(settings: Settings) -> dict[str, str]:
-    """Enough to tell that a setting has changed, and too little to recover a secret."""
-    values = {
-        f"ROUNDS_{name.upper()}": value.get_secret_value()
-        if isinstance(value, SecretStr)
-        else value
-        for name, value in settings
-        if name not in _NOT_THE_STACKS
-    }
+def fingerprints(settings: "Settings") -> dict[str, str]:
+    """Of the settings' values, however they were spelled."""
+    values: dict[str, object] = {}
+    for name, value in settings:
+        is_secret = hasattr(value, "get_secret_value")
+        values[f"ROUNDS_{name.upper()}"] = value.get_secret_value() if is_secret else value
     values["SEED_PHRASE"] = os.environ.get("SEED_PHRASE")
     if variable := PROVIDER_KEYS.get(settings.provider):
         values[variable] = os.environ.get(variable)
-    return {k: hashlib.sha256(repr(v).encode()).hexdigest()[:4] for k, v in values.items()}
+    return _marks(values)
+
+
+def variables() -> dict[str, str]:
+    """Fingerprints of the variables that are set, as they are spelled."""
+    return _marks(
+        {
+            name: value
+            for name, value in os.environ.items()
+            if value and (name.upper().startswith("ROUNDS_") or name in _OTHERS)
+        }
+    )
+
+
+def _marks(values: Mapping[str, object]) -> dict[str, str]:
+    """Enough to tell that a value has changed, and too little to recover a secret."""
+    return {
+        name: hashlib.sha256(repr(value).encode()).hexdigest()[:4]
+        for name, value in values.items()
+        if name not in _NOT_THE_STACKS
+    }
 
 
 @contextmanager
@@ -61,7 +84,7 @@ def claimed(data: Path) -> Iterator[int]:
 
 def write(data: Path, state: State) -> None:
     draft = data / "stack.json.new"
-    draft.write_text(state.model_dump_json())
+    draft.write_text(json.dumps(asdict(state)))
     draft.replace(data / "stack.json")
 
 
@@ -76,9 +99,11 @@ def is_locked(data: Path) -> bool:
 def read(data: Path) -> State | None:
     """None unless a stack is running or starting."""
     try:
-        state = State.model_validate_json((data / "stack.json").read_bytes())
+        stored = json.loads((data / "stack.json").read_bytes())
+        # A stack of another release may have written other fields.
+        state = State(**{k: v for k, v in stored.items() if k in State.__annotations__})
         os.kill(state.pid, 0)
-    except (FileNotFoundError, ProcessLookupError, ValidationError):
+    except (FileNotFoundError, ProcessLookupError, ValueError, TypeError):
         return None
     return state if is_locked(data) else None
 

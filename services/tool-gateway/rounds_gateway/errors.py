@@ -18,6 +18,8 @@ from rounds_shared.tool_messages import InvalidMessagesError
 
 STATUS = {
     Code.INVALID_REQUEST: 400,
+    Code.UNAUTHORIZED: 401,
+    Code.FORBIDDEN: 403,
     Code.NOT_FOUND: 404,
     Code.AGENT_EXISTS: 409,
     Code.ID_CONFLICT: 409,
@@ -30,6 +32,7 @@ STATUS = {
     Code.MAILBOX_FULL: 429,
     Code.INTERNAL: 500,
     Code.STORAGE_FAILED: 500,
+    Code.RATE_LIMITED: 429,
     Code.UNAVAILABLE: 503,
     Code.STORAGE_FULL: 507,
 }

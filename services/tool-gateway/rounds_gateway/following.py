@@ -51,7 +51,7 @@ async def converse(backend: Backend, message: SendMessage) -> AsyncGenerator[Eve
         async for event in _events_of(backend, message, listening):
             if event.kind == "turn":
                 ended.set()
-            elif event.kind in ("step", "message"):
+            elif event.kind in ("step", "message", "approval"):
                 news.put_nowait(event)
 
     async def wait(turn: Turn) -> None:

@@ -9,19 +9,21 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
 from rounds_contracts.errors import Code
+from rounds_gateway.access.guard import PUBLIC
 from rounds_gateway.errors import STATUS, ErrorBody
 
 Json = dict[str, Any]
 
 _MEANINGS = {
     400: "The request is malformed",
-    403: "Not allowed, such as from another site's page",
+    401: "The gateway has keys, and none of them was sent",
+    403: "The key is for another workspace, or the request comes from another site's page",
     404: "Something that the request names does not exist",
     409: "The request conflicts with what is stored",
     413: "The request is over a limit, which the message names",
     415: "The file is of a kind that cannot be read",
     421: "The Host is a name that is not in ROUNDS_HOSTNAMES",
-    429: "Too much is waiting. Try again after Retry-After",
+    429: "Too much is waiting, or the key is at its rate limit. Try again after Retry-After",
     500: "The file store or Rounds itself failed",
     503: "A service is away. The request may have been accepted: repeat it with its id",
     507: "Redis or a disk is full",
@@ -53,8 +55,22 @@ def documented_app() -> FastAPI:
     # ReDoc fetches its logo from its maker's site, wherever its script comes from.
     app.add_route("/redoc", lambda _: RedirectResponse("docs"), include_in_schema=False)
     generate = app.openapi
-    app.openapi = lambda: _with_errors(generate())  # type: ignore[method-assign]
+    app.openapi = lambda: _with_errors(_with_keys(generate()))  # type: ignore[method-assign]
     return app
+
+
+def _with_keys(document: Json) -> Json:
+    about = "One of ROUNDS_API_KEYS. A gateway that has none asks for none."
+    scheme = {"type": "http", "scheme": "bearer", "description": about}
+    document["components"]["securitySchemes"] = {"key": scheme}
+    document["security"] = [{"key": []}, {}]
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            if PUBLIC.fullmatch(path):
+                operation["security"] = []
+            else:
+                operation["responses"] = {"401": {}, "429": {}} | operation["responses"]
+    return document
 
 
 def _with_errors(document: Json) -> Json:
@@ -88,5 +104,6 @@ def _responses(path: str, operation: Json) -> Json:
 
 def _error(status: int) -> Json:
     codes = [code for code in Code if STATUS.get(code) == status] or [Code.INVALID_REQUEST]
+    codes += [Code.INVALID_REQUEST] if status == 403 else []
     named = ", ".join(f"`{code}`" for code in codes)
     return {"description": f"{_MEANINGS[status]}: {named}", "content": _BODY}

@@ -1,6 +1,7 @@
 """Listens for HTTP, and on stopping lets the requests in hand finish."""
 
 import asyncio
+import ipaddress
 import math
 import socket
 from collections.abc import AsyncIterator
@@ -64,6 +65,13 @@ def _listen(settings: Settings) -> socket.socket:
         where = f"{settings.host}:{settings.port}"
         message = f"Cannot listen on {where} (ROUNDS_HOST, ROUNDS_PORT): {error.strerror}"
         raise SetupError(message) from error
+    is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    if not (is_local or settings.api_keys or settings.allow_keyless):
+        listener.close()
+        raise SetupError(
+            f"At {settings.host}, anyone who reaches this machine could use Rounds. Set "
+            "ROUNDS_API_KEYS, or ROUNDS_ALLOW_KEYLESS=true if something else guards it."
+        )
     # Connections inherit this. Without it, a reply's body waits for its headers' acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

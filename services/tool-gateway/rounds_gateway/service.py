@@ -8,6 +8,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from rounds_contracts import subjects
+from rounds_gateway.access.guard import Guard, Keys
+from rounds_gateway.access.rate import RateLimit
 from rounds_gateway.backend import Backend
 from rounds_gateway.chat.completions import Completions, open_completions
 from rounds_gateway.errors import handle_errors
@@ -35,7 +37,11 @@ from rounds_shared.settings import Settings
 
 
 def make_app(
-    settings: Settings, backend: Backend, completions: Completions, mcp: ASGIApp
+    settings: Settings,
+    backend: Backend,
+    completions: Completions,
+    mcp: ASGIApp,
+    keys: Keys | None = None,
 ) -> FastAPI:
     app = documented_app()
     app.state.backend, app.state.completions = backend, completions
@@ -56,6 +62,7 @@ def make_app(
         app.include_router(routes.router)
     app.router.routes.append(Route(MCP_PATH, mcp))
     handle_errors(app)
+    app.add_middleware(Guard, keys=keys or Keys(settings))
     app.add_middleware(SameOrigin, hostnames=settings.hostnames.lower().replace(",", " ").split())
     return app
 
@@ -65,9 +72,10 @@ async def running(settings: Settings) -> AsyncIterator[str]:
     """Gives the URL at which this machine reaches it."""
     async with connect(settings, subjects.GATEWAY) as links:
         backend = Backend(links.bus, links.files)
+        keys = Keys(settings, RateLimit(links.redis, links.prefix, settings.rate_limit))
         async with (
             open_completions(links, backend) as completions,
             open_endpoint(backend) as mcp,
-            serving(settings, backend, make_app(settings, backend, completions, mcp)) as url,
+            serving(settings, backend, make_app(settings, backend, completions, mcp, keys)) as url,
         ):
             yield url

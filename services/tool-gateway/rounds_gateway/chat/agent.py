@@ -111,7 +111,7 @@ async def _news(backend: Backend, message: SendMessage) -> AsyncGenerator[Event 
 def _words(item: Event | Turn | None) -> str:
     if isinstance(item, Turn):
         return as_markdown(item)
-    return item.text if item and item.kind == "message" else ""
+    return item.text if item and item.kind != "step" else ""
 
 
 def _check(turn: Turn, *, is_late: bool) -> None:

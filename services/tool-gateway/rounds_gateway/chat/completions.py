@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 
 from rounds_contracts.errors import Code, RoundsError
+from rounds_gateway.access.grant import granted
 from rounds_gateway.backend import Backend
 from rounds_gateway.chat import agent, request
 from rounds_gateway.chat.claude import Claude
@@ -30,8 +31,17 @@ NO_PROVIDER = (
 class Completions:
     def __init__(self, links: Connections, backend: Backend, provider: Claude | Compatible | None):
         self._links, self._backend, self._provider = links, backend, provider
-        self.sessions = Sessions(links.redis, links.prefix, links.settings.session_seconds)
+        self._sessions = Sessions(links.redis, links.prefix, links.settings.session_seconds)
         self.provider_model = links.settings.model.partition(":")[2]
+
+    @property
+    def sessions(self) -> Sessions:
+        """The caller's. Keys to the same workspaces share them, so a key can be replaced."""
+        grant = granted.get()
+        return self._sessions if grant.is_total else self._sessions.of(grant.workspaces)
+
+    async def forget(self, workspace: str) -> None:
+        await self._sessions.forget(workspace)
 
     async def start(
         self, content: bytes, headers: Mapping[str, str]
@@ -39,11 +49,14 @@ class Completions:
         """Whether the reply is a stream, and its bytes. No model is asked until they are read."""
         body = request.parse(content)
         options = request.read_options(body)
+        if asked := agent.agent_named(options.model):
+            granted.get().check(asked.workspace)
+        sessions = self.sessions
         key = headers.get("idempotency-key")
         is_retry = headers.get("x-stainless-retry-count", "0") != "0"
         session = None
         if options.session_id:
-            session = await self.sessions.open(
+            session = await sessions.open(
                 options.session_id,
                 _digest(f"{key}".encode() + content),
                 repeated=is_retry or bool(key),
@@ -53,9 +66,10 @@ class Completions:
 
         async def keep(message: Json) -> None:
             if session:
-                await self.sessions.append(session, [*body["messages"], message])
+                workspace = asked.workspace if asked else None
+                await sessions.append(session, [*body["messages"], message], workspace)
 
-        if asked := agent.agent_named(options.model):
+        if asked:
             turn = _digest(key.encode()) if key else await self._turn_for(content, is_retry)
             message = agent.message_for(chat, asked, turn)
             return bool(options.stream), agent.answer(self._backend, chat, message, keep)

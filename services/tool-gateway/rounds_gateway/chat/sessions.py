@@ -1,5 +1,6 @@
 """Histories that the gateway keeps for its clients, until they have been idle for too long."""
 
+import copy
 import time
 import uuid
 from dataclasses import dataclass
@@ -17,16 +18,19 @@ from rounds_shared.tool_messages import Json
 
 # Adds one exchange, in place of whatever follows `keep`, unless another request got in first.
 _APPEND = """#!lua
-local messages, state, index = KEYS[1], KEYS[2], KEYS[3]
-local id, read_version, version, request, keep, seconds = unpack(ARGV, 1, 6)
+local messages, state = KEYS[1], KEYS[2]
+local id, read_version, version, request, keep, seconds, place = unpack(ARGV, 1, 7)
 local current = redis.call('HGET', state, 'version') or ''
 if current ~= read_version then return current == version and 1 or 0 end
 if keep == '0' then redis.call('DEL', messages) else redis.call('LTRIM', messages, 0, keep - 1) end
-for i = 7, #ARGV do redis.call('RPUSH', messages, ARGV[i]) end
+for i = 8, #ARGV do redis.call('RPUSH', messages, ARGV[i]) end
 redis.call('HSET', state, 'version', version, 'request', request, 'before', keep)
 local now = tonumber(redis.call('TIME')[1])
-redis.call('ZREMRANGEBYSCORE', index, '-inf', now)
-redis.call('ZADD', index, now + seconds, id)
+-- The caller's index, then those of the workspaces whose words the session holds.
+for i = 3, #KEYS do
+  redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', now)
+  redis.call('ZADD', KEYS[i], now + seconds, i == 3 and id or place)
+end
 redis.call('EXPIRE', messages, seconds)
 redis.call('EXPIRE', state, seconds)
 return 1
@@ -61,8 +65,25 @@ class Opened:
 class Sessions:
     def __init__(self, redis: Redis, prefix: str, seconds: int) -> None:
         self._redis, self._prefix, self._seconds = redis, prefix, seconds
-        self._index = f"{prefix}:sessions"
+        self._root = prefix
+        self._owners: frozenset[str] = frozenset()
         self._append = redis.register_script(_APPEND)
+
+    def of(self, workspaces: frozenset[str]) -> "Sessions":
+        """Those kept apart for the keys that open just these workspaces."""
+        apart = self._under(f"{self._root}:keys-to:{','.join(sorted(workspaces))}")
+        apart._owners = workspaces if len(workspaces) == 1 else frozenset()
+        return apart
+
+    async def forget(self, workspace: str) -> None:
+        """Deletes every session with its agents, and those of the keys that open only it."""
+        held = self._held_by(workspace)
+        async with promptly():
+            places: Any = await self._redis.zrange(held, 0, -1)
+            for place in places:
+                prefix, _, session = place.partition(" ")
+                await self._under(prefix)._remove(session)
+            await self._redis.unlink(held)
 
     async def open(self, session: str, request: str, *, repeated: bool, adding: int) -> Opened:
         """If a `repeated` request is the last one stored, its exchange is made again."""
@@ -78,12 +99,17 @@ class Sessions:
             raise RoundsError(Code.LIMIT_EXCEEDED, f"{reason} Start another.", "session_id")
         return Opened(session, list(map(from_json, stored)), last.get("version", ""), request)
 
-    async def append(self, opened: Opened, messages: list[Json]) -> None:
+    async def append(
+        self, opened: Opened, messages: list[Json], workspace: str | None = None
+    ) -> None:
+        """`workspace` is that of the agent that answered, if one did."""
         head = [opened.id, opened.version, uuid.uuid4().hex, opened.request, len(opened.messages)]
         written = (to_json(message, inf_nan_mode="null") for message in messages)
-        keys = [*self._keys(opened.id), self._index]
+        owners = self._owners | ({workspace} if workspace else set())
+        keys = [*self._keys(opened.id), self._index, *map(self._held_by, owners)]
+        place = f"{self._prefix} {opened.id}"
         async with promptly():
-            stored = await self._append(keys, [*map(str, head), self._seconds, *written])
+            stored = await self._append(keys, [*map(str, head), self._seconds, place, *written])
         if not stored:
             reason = "The session changed while this request ran. Send one request at a time."
             raise RoundsError(Code.ID_CONFLICT, reason, "session_id")
@@ -114,12 +140,27 @@ class Sessions:
         return Session(id=session, expires_at=expires, message_count=len(stored), messages=messages)
 
     async def delete(self, session: str) -> None:
+        if not await self._remove(session):
+            raise RoundsError.not_found("Session", session)
+
+    async def _remove(self, session: str) -> bool:
         async with promptly(), self._redis.pipeline() as both:
             both.unlink(*self._keys(session))
             both.zrem(self._index, session)
             deleted, _ = await both.execute()
-        if not deleted:
-            raise RoundsError.not_found("Session", session)
+        return bool(deleted)
+
+    def _under(self, prefix: str) -> "Sessions":
+        other = copy.copy(self)
+        other._prefix = prefix
+        return other
+
+    @property
+    def _index(self) -> str:
+        return f"{self._prefix}:sessions"
+
+    def _held_by(self, workspace: str) -> str:
+        return f"{self._root}:sessions-in:{workspace}"
 
     def _keys(self, session: str) -> tuple[str, str]:
         return f"{self._prefix}:session:{session}", f"{self._prefix}:session-state:{session}"

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rounds_contracts import agents, subjects
 from rounds_contracts.instructions import MCP_INSTRUCTIONS
+from rounds_gateway.access.grant import granted
 from rounds_gateway.backend import Backend
 from rounds_gateway.mcp import tools
 from rounds_gateway.mcp.ao_tools import add_ao_tools
@@ -70,6 +71,7 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         named = QueryParams(scope["query_string"]).get("workspace", "default")
+        granted.get().check(named)
         token = workspace.set(agents.InWorkspace(workspace=named).workspace)
         try:
             await self._app(scope, receive, send)

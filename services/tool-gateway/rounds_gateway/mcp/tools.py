@@ -149,7 +149,7 @@ async def _answer(
                 continue
             # Silence is reported too, since a host may give up on a call that shows no progress.
             await context.report_progress(next(progress), message=item.text if item else None)
-            if isinstance(item, Event) and item.kind == "message":
+            if isinstance(item, Event) and item.kind != "step":
                 said.append(item.text)
     if turns[0].error:
         raise RoundsError.of(turns[0].error)

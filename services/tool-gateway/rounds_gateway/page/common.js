@@ -15,14 +15,42 @@ export const quiet = (...children) => el("span", { className: "quiet" }, ...chil
 export const button = (label, onclick, className = "") =>
   el("button", { type: "button", onclick, className }, label);
 
+/** The key stays in this tab, and goes in a header: a cookie would go to other ports too. */
+export async function call(path, init = {}) {
+  const key = sessionStorage.getItem("key");
+  const headers = { ...init.headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  const reply = await fetch(base + path, { ...init, headers });
+  if ([401, 403].includes(reply.status)) askForKey((await reply.clone().json()).error);
+  return reply;
+}
+
+function askForKey(error) {
+  if (error.code === "invalid_request" || byId("access").open) return;
+  const wasWrong = error.code === "unauthorized" && sessionStorage.getItem("key");
+  byId("refusal").textContent =
+    error.code === "forbidden" ? error.message : wasWrong ? "This key is not known." : "";
+  byId("key").value = wasWrong ? "" : (sessionStorage.getItem("key") ?? "");
+  byId("access").showModal();
+}
+
 /** Throws an error with a `status` if Rounds refused, and without one if it was not reached. */
 export async function request(path, init) {
-  const reply = await fetch(base + path, init);
+  const reply = await call(path, init);
   const isJson = reply.headers.get("Content-Type")?.includes("json");
   const body = await (isJson ? reply.json() : reply.text());
   // A failed turn is an answer, though its status is 502.
   if (reply.ok || body.status) return body;
   throw Object.assign(new Error(body.error?.message ?? reply.statusText), { status: reply.status });
+}
+
+/** The frames of an event stream. EventSource cannot send a key. */
+export async function* frames(reply) {
+  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", read; !(read = await reader.read()).done; ) {
+    const whole = (rest + read.value).split("\n\n");
+    rest = whole.pop();
+    for (const frame of whole) yield Object.fromEntries(frame.split("\n").map((line) => line.split(/: (.*)/s)));
+  }
 }
 
 export function post(path, body = {}) {

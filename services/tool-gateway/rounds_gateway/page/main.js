@@ -1,6 +1,6 @@
 // Connects the page's parts to each other and to the event stream.
 
-import { base, byId, complain, options, workspace } from "./common.js";
+import { byId, call, complain, frames, options, workspace } from "./common.js";
 import { handlers, resume, send } from "./conversation.js";
 import { importFiles, refreshAgents, refreshLibrary } from "./side.js";
 import { refreshWaiting } from "./waiting.js";
@@ -18,28 +18,25 @@ function refresh() {
   }, 300);
 }
 
-function listen() {
-  const stream = new EventSource(`${base}/events?${cursor === null ? `last=${SHOWN}` : `after=${cursor}`}`);
-  for (const kind of [...Object.keys(handlers), "approval"]) {
-    stream.addEventListener(kind, ({ data, lastEventId }) => {
-      if (cursor === null && lastEventId > 1) byId("earlier").hidden = false;
-      cursor = lastEventId || cursor;
-      handlers[kind]?.(JSON.parse(data));
-      if (kind !== "delta") refresh();
-    });
+async function hear() {
+  const reply = await call(`/events?${cursor === null ? `last=${SHOWN}` : `after=${cursor}`}`);
+  if (!reply.ok) return;
+  byId("connection").textContent = "";
+  // After the events that were missed, so that the conversation keeps its order.
+  setTimeout(resume, 300);
+  refresh();
+  for await (const { event: kind, data, id } of frames(reply)) {
+    if (kind && cursor === null && id > 1) byId("earlier").hidden = false;
+    cursor = id ?? cursor;
+    if (data) handlers[kind]?.(JSON.parse(data));
+    if (data && kind !== "delta") refresh();
   }
-  stream.onopen = () => {
-    byId("connection").textContent = "";
-    // After the events that were missed, so that the conversation keeps its order.
-    setTimeout(resume, 300);
-    refresh();
-  };
-  // A browser gives up for good on some errors, so reconnecting is not left to it.
-  stream.onerror = () => {
-    stream.close();
-    byId("connection").textContent = "Not connected. Trying again…";
-    setTimeout(listen, RECONNECT_MS);
-  };
+}
+
+async function listen() {
+  await hear().catch(console.warn);
+  byId("connection").textContent = "Not connected. Trying again…";
+  setTimeout(listen, RECONNECT_MS);
 }
 
 function followTheEnd() {
@@ -83,7 +80,15 @@ for (const kind of ["dragover", "drop"]) {
     if (kind === "drop") importFiles([...event.dataTransfer.files]);
   });
 }
-addEventListener("unhandledrejection", ({ reason }) => complain(reason));
+addEventListener("unhandledrejection", (event) =>
+  byId("access").open ? event.preventDefault() : complain(event.reason),
+);
+byId("access").onsubmit = (event) => {
+  event.preventDefault();
+  sessionStorage.setItem("key", byId("key").value.trim());
+  location.search = new URLSearchParams({ workspace: byId("wanted").value.trim() });
+};
+byId("wanted").value = workspace;
 
 byId("workspace").textContent = workspace === "default" ? "" : workspace;
 byId("earlier").href = `?${new URLSearchParams({ workspace, last: SHOWN * 4 })}`;

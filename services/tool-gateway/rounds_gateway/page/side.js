@@ -1,7 +1,7 @@
 // Agents with their reports and watches, and the library.
 
 import { rendered, showSource } from "./citations.js";
-import { base, button, byId, el, open, quiet, request, show } from "./common.js";
+import { button, byId, el, open, quiet, request, show } from "./common.js";
 
 const when = (time) => (time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "never");
 const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
@@ -37,9 +37,15 @@ async function showReport(agent, file, version) {
     Array.from({ length: file.version }, (_, index) => new Option(`Version ${index + 1}`, index + 1)),
   );
   versions.value = version;
-  const download = el("a", { href: `${base}/agents/${agent}/export?format=html&path=${path}` }, "Download");
+  const download = button("Download", () => save(`/agents/${agent}/export?format=html&path=${path}`, `${agent}.html`));
   const changed = version > 1 && el("details", {}, el("summary", {}, "What changed"), changes(before, text));
   open(byId("report"), file.path, el("p", { className: "row" }, versions, download), changed, rendered(text));
+}
+
+async function save(path, name) {
+  const href = URL.createObjectURL(new Blob([await request(path)], { type: "application/octet-stream" }));
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** The lines that only one of the two has. */

@@ -14,6 +14,7 @@ from rounds_contracts import subjects
 from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import COORDINATOR, Frozen, Workspace
 from rounds_contracts.errors import RoundsError
+from rounds_gateway.access.grant import granted
 from rounds_gateway.backend import UsesBackend
 from rounds_gateway.chat import replies
 from rounds_gateway.chat.agent import FAMILY, agent_named
@@ -119,12 +120,19 @@ async def _stream(first: bytes, rest: AsyncGenerator[bytes]) -> AsyncIterator[by
 
 @router.get("/models")
 async def list_models(
-    request: Request, backend: UsesBackend, workspace: Workspace = "default"
+    request: Request, backend: UsesBackend, workspace: Workspace | None = None
 ) -> Models:
-    """A workspace's agents, and the provider's model that `ROUNDS_MODEL` names."""
-    listed = await backend.ask(subjects.LIST_AGENTS, InWorkspace(workspace=workspace))
-    names = [FAMILY if workspace == "default" else f"{FAMILY}/{workspace}"]
-    names += [f"{FAMILY}/{workspace}/{agent.id}" for agent in listed.agents]
+    """A workspace's agents, and the provider's model that `ROUNDS_MODEL` names.
+
+    The workspace is `default`, unless the key opens only certain ones: then it is each of those.
+    """
+    grant, names = granted.get(), []
+    usual = ["default"] if grant.is_total else sorted(grant.workspaces)
+    for wanted in [workspace] if workspace else usual:
+        grant.check(wanted)
+        listed = await backend.ask(subjects.LIST_AGENTS, InWorkspace(workspace=wanted))
+        names += [FAMILY if wanted == "default" else f"{FAMILY}/{wanted}"]
+        names += [f"{FAMILY}/{wanted}/{agent.id}" for agent in listed.agents]
     models = [Model(id=name) for name in names]
     if provided := _completions(request).provider_model:
         models.append(Model(id=provided, owned_by="provider"))
@@ -135,10 +143,9 @@ async def list_models(
 async def read_model(name: str, request: Request, backend: UsesBackend) -> Model:
     agent = agent_named(name)
     if agent and agent.agent == COORDINATOR:
+        granted.get().check(agent.workspace)
         return Model(id=name)
-    for model in (
-        await list_models(request, backend, agent.workspace if agent else "default")
-    ).data:
+    for model in (await list_models(request, backend, agent.workspace if agent else None)).data:
         if model.id == name:
             return model
     raise RoundsError.not_found("Model", name[:200])

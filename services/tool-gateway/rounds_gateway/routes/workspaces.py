@@ -65,9 +65,10 @@ async def restore(workspace: Workspace, request: Request, backend: UsesBackend) 
 @router.delete(
     WORKSPACE, status_code=204, response_class=Response, responses=refusals(Code.WORKSPACE_BUSY)
 )
-async def delete_workspace(workspace: Workspace, backend: UsesBackend) -> None:
+async def delete_workspace(workspace: Workspace, request: Request, backend: UsesBackend) -> None:
     """Stops its work, and removes its agents, files, library and events for good."""
     await Mover(backend.bus, workspace).delete()
+    await request.app.state.completions.forget(workspace)
 
 
 @contextmanager

@@ -1,0 +1,8 @@
+"""How workspaces and their folders are named. Imports nothing, so that a command starts quickly."""
+
+WORKSPACE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"
+
+
+def readable_folder(workspace: str, agent: str) -> str:
+    """Where in the file store people find the latest version of an agent's files."""
+    return f"{workspace}/memory/research-agent/{agent}"
