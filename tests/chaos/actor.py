@@ -11,6 +11,7 @@ from tests.chaos.plan import WATCHER
 from tests.support.model import delegate, say, tool, use
 
 ORDER = re.compile(r"\[job ((w\d+)-\w+) for (\w+): ([a-z ]*)\]")
+PAPER = re.compile(r"\[PMID:\d+\]")
 NEWS = re.compile(r"A watch of yours found.*?topic (w\d+)")
 
 
@@ -22,6 +23,8 @@ class Scene(NamedTuple):
     order: str = ""
     replies: int = 0
     """How many the model has made in this turn."""
+    paper: str = ""
+    """The last that the history cites."""
 
 
 def scene_of(messages):
@@ -30,7 +33,10 @@ def scene_of(messages):
         text = json.dumps(message["content"]) if message["role"] == "user" else ""
         if found := [*ORDER.finditer(text)]:
             job, workspace, agent, steps = found[-1].groups()
-            return Scene(workspace, agent, job, tuple(steps.split()), found[-1][0], replies)
+            papers = ["", *PAPER.findall(json.dumps(messages))]
+            return Scene(
+                workspace, agent, job, (*steps.split(),), found[-1][0], replies, papers[-1]
+            )
         if news := NEWS.search(text):
             return Scene(news[1], WATCHER, replies=replies)
         replies += message["role"] == "assistant"
@@ -40,7 +46,9 @@ def scene_of(messages):
 def coordinate(scene, number):
     mark = f"{scene.job} #{number}"
     if scene.replies:
-        return say(f"Finished {mark}")
+        # An answer that cites waits for research-agent to check it.
+        cites = scene.paper and "cite" in scene.steps
+        return say(f"Finished {mark}" + (f"\n\nThere is a paper {scene.paper}." if cites else ""))
     calls = [tool("send_message", message=f"Starting {mark}")] * ("tell" in scene.steps)
     if "ask" in scene.steps:
         calls.append(tool("create_agent", name=scene.agent, description=mark))
@@ -56,6 +64,5 @@ def research(scene, number):
         "tell": tool("send_message", message=f"Progress {mark}"),
         "ask": tool("send_message", message=f"Question {mark}", is_question=True),
     }
-    if scene.replies or not scene.steps:
-        return say(f"Answer {mark}")
-    return use(*(call for step, call in calls.items() if step in scene.steps))
+    wanted = [call for step, call in calls.items() if step in scene.steps]
+    return use(*wanted) if wanted and not scene.replies else say(f"Answer {mark}")

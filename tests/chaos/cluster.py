@@ -8,6 +8,8 @@ import sys
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
 
 from rounds.stack import programs, servers
 from rounds.stack.run import PACKAGES
@@ -91,7 +93,9 @@ class Cluster:
         return [replica.url for replica in self.of(GATEWAY) if replica.ready]
 
     def redis(self):
-        return Redis.from_url(self.stores["redis"].url, decode_responses=True, socket_timeout=60)
+        """With no retries, whose pauses would be taken for the product's."""
+        url, never = self.stores["redis"].url, Retry(NoBackoff(), 0)
+        return Redis.from_url(url, decode_responses=True, socket_timeout=60, retry=never)
 
 
 @asynccontextmanager

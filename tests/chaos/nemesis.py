@@ -12,6 +12,12 @@ from tests.chaos import stored
 from tests.chaos.cluster import START_SECONDS, STOP_SECONDS
 from tests.support.api import eventually
 
+SIGNALS = {
+    "pause": signal.SIGSTOP,
+    "hang": signal.SIGSTOP,
+    "kill": signal.SIGKILL,
+    "term": signal.SIGTERM,
+}
 AIM_SECONDS = 6
 # Time for a woken process to try its write, well within the model's timeout.
 WAKING_SECONDS = 1.5
@@ -60,10 +66,12 @@ class Nemesis:
         async with self._busy[replica.name]:
             kind = {"zombie": "pause", "kill mid-turn": "kill"}.get(fault.kind, fault.kind)
             entry = self._begin(kind, fault.target, process=replica.life, mid_turn=bool(call))
-            numbers = {"pause": signal.SIGSTOP, "kill": signal.SIGKILL, "term": signal.SIGTERM}
-            replica.send(numbers[kind])
+            replica.send(SIGNALS[kind])
             if gate:
                 gate.open()
+            if kind == "hang":
+                await asyncio.sleep(fault.seconds)
+                replica.send(signal.SIGKILL)
             if kind != "pause":
                 await self._replace(replica, entry)
             elif call:

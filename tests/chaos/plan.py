@@ -13,7 +13,7 @@ FIRST_AGENTS = (*STANDING_AGENTS, WATCHER)
 SENDERS = 2
 # The chance that a job has each step. One that asks gets a new agent, whose question nothing but
 # its answer can close.
-STEPS = {"write": 0.6, "relay": 0.5, "tell": 0.4, "search": 0.1, "ask": 0.12}
+STEPS = {"write": 0.6, "relay": 0.5, "tell": 0.4, "search": 0.1, "cite": 0.5, "ask": 0.12}
 SPOILS = ("429", "500", "cut", "silence")
 # Dealt like cards, so that even a short run has each kind. The gravest come first.
 DECK = [
@@ -32,6 +32,8 @@ DECK = [
     ("pause", GATEWAY),
     ("term", GATEWAY),
     ("term", NOTIFIER),
+    # Paused and then killed, as by a liveness probe, so the requests sent to it meanwhile are lost.
+    *(("hang", service) for service in WORKERS),
     ("restart", "redis"),
     ("restart", "nats"),
     *(("zombie", service) for service in WORKERS),
@@ -43,7 +45,7 @@ class Shape:
     seed: int
     turns: int = 1100
     """Above 1,000, since the model's faults end some before they delegate."""
-    faults: int = 108
+    faults: int = 117
     lease: float = 10
     workspaces: int = 16
     volley_faults: int = 9
@@ -122,7 +124,7 @@ def _job(chance, shape, number):
 
 def _fault(chance, shape, kind, target):
     # A long pause outlasts the lease, a long restart too, and a long spoil the model's retries.
-    longest = {"pause": 1.4 * shape.lease, "restart": 1.2 * shape.lease}
+    longest = {"pause": 1.4 * shape.lease, "restart": 1.2 * shape.lease, "hang": shape.lease / 2}
     seconds = longest.get(kind, shape.volley_seconds) * chance.choice((0.05, 0.2, 0.3, 1))
     at = chance.uniform(0.1, 0.9) * shape.volley_seconds
     return Fault(kind, target, at, seconds, chance.random() < 0.5)

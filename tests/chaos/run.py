@@ -17,6 +17,7 @@ from tests.support.loopback import serving
 
 # Silence ends within a volley, and histories are compacted many times in a run.
 SETTINGS = {"model_timeout": 5, "context_tokens": 3000, "drain_seconds": 5}
+LOOK_SECONDS = 0.2
 
 
 async def record(shape, folder, edits=(), say=lambda _: None):
@@ -28,8 +29,11 @@ async def record(shape, folder, edits=(), say=lambda _: None):
         serving(outside.handle) as url,
         clusters.running(folder, url, settings, source=source) as cluster,
         aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session,
+        cluster.redis() as redis,
         aclosing(Tasks()) as tasks,
     ):
+        growth = stored.Growth(redis)
+        tasks.repeat(growth.look, LOOK_SECONDS)
         run = Run(shape, cluster, outside, Clients(session, cluster, shape.seed), tasks)
         async with asyncio.timeout(shape.settle_seconds):
             await asyncio.gather(*map(run.prepare, plan.workspaces(shape)))
@@ -40,7 +44,7 @@ async def record(shape, folder, edits=(), say=lambda _: None):
         with suppress(TimeoutError):
             await asyncio.wait_for(run.settle(), shape.settle_seconds)
         async with asyncio.timeout(shape.settle_seconds):
-            return await run.collect() | {"seconds": time.time() - began}
+            return await run.collect(growth) | {"seconds": time.time() - began}
 
 
 class Run:
@@ -87,13 +91,13 @@ class Run:
             if not self._errands:
                 return
 
-    async def collect(self):
+    async def collect(self, growth):
         clients, outside, cluster = self._clients, self._outside, self._cluster
         for message in clients.messages:
             await clients.look_up(message)
         async with cluster.redis() as redis:
             files, left = cluster.folder / "files", await stored.unfinished(redis)
-            workspaces = {w: await stored.workspace(redis, files, w) for w in self._watches}
+            workspaces = {w: await stored.workspace(redis, files, w, growth) for w in self._watches}
         for name, workspace in workspaces.items():
             workspace |= {"stream": clients.streams[name], "papers": outside.papers[name]}
             workspace["created"] = plan.FIRST_AGENTS

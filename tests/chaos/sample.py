@@ -38,7 +38,8 @@ def step(turn, at, *calls):
 def agent(*journal, description="", **more):
     answers = (e for e in journal if e["role"] == "assistant" and not e["tool_calls"])
     results = {e["turn"]: {"status": "done", "message": e["content"]} for e in answers}
-    stored = {"journal": [*journal], "results": results, "versions": [], "copies": {}}
+    journal = [entry | {"stored": entry["at"]} for entry in journal]
+    stored = {"journal": journal, "results": results, "versions": [], "copies": {}}
     return stored | {"state": {"description": description}} | more
 
 

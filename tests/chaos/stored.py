@@ -1,6 +1,30 @@
 """Reads what a run left in Redis and the file store, by the stored format alone."""
 
 import json
+import time
+from collections import defaultdict
+from contextlib import suppress
+from itertools import chain, repeat
+
+from redis.exceptions import RedisError
+
+LENGTHS = """local found = {}
+for _, key in ipairs(redis.call('KEYS', '*:journal')) do
+  found[#found + 1] = {key, redis.call('LLEN', key)}
+end
+return found"""
+
+
+class Growth:
+    """When each journal entry was first seen. An entry's own time is when it was made."""
+
+    def __init__(self, redis):
+        self._redis, self.times = redis, defaultdict(list)
+
+    async def look(self):
+        with suppress(RedisError):
+            for key, length in await self._redis.eval(LENGTHS, 0):
+                self.times[key] += [time.time()] * (length - len(self.times[key]))
 
 
 async def unfinished(redis):
@@ -20,11 +44,11 @@ async def lease_end(redis, workspace, agent):
     return int(await redis.hget(f"{prefix}:agent:{workspace}/{agent}:state", "expires") or 0) / 1000
 
 
-async def workspace(redis, files, name):
-    agents = {"interaction": await _agent(redis, f"ia:agent:{name}/interaction")}
+async def workspace(redis, files, name, growth):
+    agents = {"interaction": await _agent(redis, f"ia:agent:{name}/interaction", growth)}
     for agent in await redis.zrange(f"ra:agents:{name}", 0, -1):
         key = f"ra:agent:{name}/{agent}"
-        agents[agent] = found = await _agent(redis, key)
+        agents[agent] = found = await _agent(redis, key, growth)
         objects = files / name / "versions" / agent / found["state"]["incarnation"]
         for version in map(json.loads, await redis.hvals(f"{key}:versions")):
             path = objects / version["digest"]
@@ -39,11 +63,13 @@ async def workspace(redis, files, name):
     }
 
 
-async def _agent(redis, key):
+async def _agent(redis, key, growth):
+    journal = [*map(json.loads, await redis.lrange(f"{key}:journal", 0, -1))]
+    seen = chain(growth.times[f"{key}:journal"], repeat(time.time()))
     results = await redis.hgetall(f"{key}:results")
     return {
         "state": await redis.hgetall(f"{key}:state"),
-        "journal": [*map(json.loads, await redis.lrange(f"{key}:journal", 0, -1))],
+        "journal": [entry | {"stored": next(seen)} for entry in journal],
         "results": {turn: json.loads(result) for turn, result in results.items()},
         "versions": [],
         "copies": {},

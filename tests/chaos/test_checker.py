@@ -38,7 +38,7 @@ def detach(run):
 
 
 def delay(run, until, *faults):
-    run.child["journal"][-1]["at"] = until
+    run.child["journal"][-1]["stored"] = until
     run.faults += faults
 
 

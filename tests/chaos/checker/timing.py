@@ -65,10 +65,9 @@ def stalls(record):
     for workspace in record.workspaces:
         signs = {agent: [*requests[workspace.name, agent]] for agent in workspace.agents}
         for turn in workspace.turns:
-            # A turn's first entry bears the time of its acceptance, which is no progress.
-            signs[turn.agent] += [(entry["at"], entry["at"]) for entry in turn.entries[1:]]
+            signs[turn.agent] += [(entry["stored"], entry["stored"]) for entry in turn.entries]
         for call, _, _ in workspace.delegations():
-            waited = call.at, call.result.get("at", call.at)
+            waited = call.at, call.result.get("stored", call.at)
             signs[COORDINATOR] += _within(waited, signs.get(call.arguments["agent_id"], []))
         for agent, shown in signs.items():
             targets = HINDERING_COORDINATOR if agent == COORDINATOR else HINDERING
@@ -76,7 +75,8 @@ def stalls(record):
                 (f["start"], f["end"]) for f in record.raw["faults"] if f["target"] in targets
             ]
             for turn in workspace.turns_of(agent):
-                for gap in _gaps((turn.entries[0]["at"], turn.entries[-1]["at"]), shown):
+                # The first entry was made when its message was accepted.
+                for gap in _gaps((turn.entries[0]["at"], turn.entries[-1]["stored"]), shown):
                     free = max((end - start for start, end in _gaps(gap, faults)), default=0)
                     yield Stall(free, *gap, f"{workspace.name}/{agent}")
 
