@@ -47,17 +47,27 @@ def report(record):
     return not found
 
 
+async def stoppable(work):
+    """So that being told to stop also ends the processes, some of which may be paused."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, asyncio.current_task().cancel)
+    try:
+        return await work
+    except asyncio.CancelledError:
+        sys.exit("Stopped before the end, so nothing was checked.")
+
+
 def main():
     options = parse()
     if options.check:
         return report(json.loads(options.check.read_text()))
-    # So that being told to stop also ends the processes, some of which may be paused.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     sys.stdout.reconfigure(line_buffering=True)
     folder = Path(tempfile.mkdtemp(prefix=f"rounds-chaos-{options.seed}-"))
     print(f"Logs and data are in {folder}")
     shape = Shape(options.seed, options.turns, options.faults)
-    record = asyncio.run(run.record(shape, folder, MUTATIONS.get(options.without, ()), print))
+    record = asyncio.run(
+        stoppable(run.record(shape, folder, MUTATIONS.get(options.without, ()), print))
+    )
     (folder / "record.json").write_text(json.dumps(record))
     passed = report(record)
     if passed and not options.keep:
