@@ -58,6 +58,16 @@ async def test_a_wait_that_outlasts_a_stopping_gateway_goes_on_at_another(stack,
     assert (await api.finish(turn["id"]))["message"] == "Late"
 
 
+async def test_a_request_that_outlasts_a_stopping_gateway_is_told_to_try_again(stack, pubmed):
+    api = await stack.start(drain_seconds=0)
+    pubmed.upcoming.append(gate := Gate())
+    searching = asyncio.create_task(api.get("/search", 503, q="paper"))
+    await gate.reached.wait()
+    await stack.stop(GATEWAY)
+
+    assert "send the request again" in (await searching)["error"]["message"]
+
+
 async def test_a_stopping_service_answers_the_request_in_hand(stack, pubmed):
     api = await stack.start(without=[INTERACTION], drain_seconds=20)
     pubmed.add(1, "A paper")

@@ -67,9 +67,13 @@ class Backend:
                 if error.code != Code.UNAVAILABLE:
                     raise
         if turn.status == "working" and deadline == math.inf:
-            message = "This gateway is restarting. The work goes on: send the request again."
-            raise RoundsError(Code.UNAVAILABLE, message)
+            raise restarting()
         return turn
+
+
+def restarting() -> RoundsError:
+    message = "This gateway is restarting. Accepted work goes on: send the request again."
+    return RoundsError(Code.UNAVAILABLE, message)
 
 
 def _now() -> float:

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from rounds_contracts import limits
 from rounds_gateway.backend import Backend
 from rounds_gateway.observing import Observed
+from rounds_gateway.stopping import Stoppable
 from rounds_shared.http import local_url
 from rounds_shared.settings import Settings, SetupError
 from rounds_shared.tasks import Tasks
@@ -22,8 +23,11 @@ SWEEP_SECONDS = 3600
 
 @asynccontextmanager
 async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIterator[str]:
+    # A wait that began before the stop may be held for its full time.
+    grace = math.ceil(max(settings.drain_seconds, limits.HOLD_SECONDS)) + 1
+    stoppable = Stoppable(app)
     config = uvicorn.Config(
-        Observed(app),
+        Observed(stoppable),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -31,8 +35,7 @@ async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIt
         access_log=False,
         # Longer than clients and proxies keep an idle connection, or they race with its closing.
         timeout_keep_alive=75,
-        # A wait that began before the stop may be held for its full time.
-        timeout_graceful_shutdown=math.ceil(max(settings.drain_seconds, limits.HOLD_SECONDS)) + 1,
+        timeout_graceful_shutdown=grace + 1,
     )
     server = _Server(config)
     with _listen(settings) as listener:
@@ -44,6 +47,7 @@ async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIt
                 yield local_url(settings.host, listener.getsockname()[1])
             finally:
                 backend.wind_down(settings.drain_seconds)
+                stoppable.stop_within(grace)
                 while not (server.started or task.done()):  # noqa: ASYNC110
                     await asyncio.sleep(0)
                 server.should_exit = True
