@@ -31,6 +31,12 @@ HEADERS = {
             "description": "Set if the payload is too large for NATS. The payload is then in the "
             "file store, as .parcels/VALUE, and its reader deletes it.",
         },
+        "rounds-heartbeat": {
+            "type": "string",
+            "pattern": r"^_INBOX\.[A-Za-z0-9]+$",
+            "description": "Set on a request that may take over 5 s. Until it answers, the service "
+            "publishes an empty message here every second. The asker gives up on 5 s of silence.",
+        },
         "traceparent": {"type": "string", "description": "The W3C trace context, if traced"},
     },
 }

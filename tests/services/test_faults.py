@@ -6,6 +6,8 @@ import signal
 import pytest
 
 from rounds_gateway import backend
+from rounds_shared import bus
+from rounds_shared.filestore import FileStore
 from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.stack import INTERACTION, NOTIFIER, RESEARCH
@@ -105,6 +107,68 @@ async def test_a_paused_worker_that_wakes_late_changes_nothing(stack, model, mon
     folder = stack.files / "default/memory/research-agent/dmd"
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"a.md": "heir"}
     await api.assert_sound()
+
+
+async def test_a_repair_that_overlaps_another_workers_turn_leaves_no_stale_copy(
+    stack, model, redis, monkeypatch
+):
+    api = await stack.start(lease_seconds=LEASE)
+    await api.create("dmd")
+    old, new = (use(tool("write_file", path="a.md", content=text)) for text in ("old", "new"))
+    model.script("dmd", old, say("Never sent", gate=(thinking := Gate())), new, say("Done"))
+    turn = await api.begin("Go", "dmd")
+    await thinking.reached.wait()
+    put, copying, copied = FileStore.put, Gate(), asyncio.Event()
+
+    async def slow_put(store, key, content, **options):
+        if content == b"old":
+            await copying.hold()
+        await put(store, key, content, **options)
+        if content == b"old":
+            copied.set()
+
+    # The worker finds its lease gone, and is slow to put the old version's copy back.
+    monkeypatch.setattr(FileStore, "put", slow_put)
+    await redis.hdel("ra:agent:default/dmd:state", "holder", "fence")
+    await copying.reached.wait()
+    await stack.add(RESEARCH)
+    assert (await api.finish(turn, "dmd"))["message"] == "Done"
+    copying.open()
+    await copied.wait()
+
+    async def is_mended():
+        return (stack.files / "default/memory/research-agent/dmd/a.md").read_text() == "new"
+
+    await eventually(is_mended)
+
+
+async def test_a_slow_request_is_asked_again_soon_after_its_replica_dies(
+    stack, pubmed, monkeypatch
+):
+    # The search's own limit is 46 s, by when the gateway's patience has run out.
+    monkeypatch.setattr(backend, "PATIENCE_SECONDS", 40)
+    api = await stack.start(without=[RESEARCH, INTERACTION])
+    doomed = await stack.spawn(RESEARCH)
+    pubmed.add(1, "A paper")
+    pubmed.upcoming.append(gate := Gate())
+    searching = asyncio.create_task(api.get("/search", q="paper"))
+    await gate.reached.wait()
+    doomed.kill()
+    await stack.add(RESEARCH)
+
+    assert [record["id"] for record in (await searching)["records"]] == ["PMID:1"]
+
+
+async def test_a_slow_request_is_not_asked_again_while_its_replica_works(stack, pubmed):
+    api = await stack.start(without=[INTERACTION])
+    pubmed.upcoming.append(gate := Gate())
+    searching = asyncio.create_task(api.get("/search", q="paper"))
+    await gate.reached.wait()
+    await asyncio.sleep(bus.REPLY_SECONDS + 1)
+    gate.open()
+
+    assert (await searching)["warnings"] == []
+    assert len(pubmed.requests) == 1
 
 
 async def test_a_slow_worker_keeps_its_lease(stack, model, pubmed):

@@ -66,7 +66,7 @@ class Host:
             subjects.CONFIRMATIONS[links.service], partial(outbox.forget, self._scripts)
         )
         self._role = role
-        worker = Worker(links, self._scripts, self._signals, role)
+        worker = Worker(links, self._scripts, self._signals, role, self._tasks)
         async with links.redis.pubsub() as pubsub:
             await pubsub.subscribe(f"{links.prefix}:signals")
 

@@ -11,10 +11,12 @@ from rounds_shared.connections import Connections
 from rounds_shared.conversation.context import BYTES_PER_TOKEN
 from rounds_shared.runtime.lease import Assignment, Lease, Memory, RefusedError
 from rounds_shared.runtime.live import Audience
+from rounds_shared.runtime.repairs import Repairs
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.scripts import Address, Scripts
 from rounds_shared.runtime.turn import TurnRun
 from rounds_shared.signals import Signals, pause
+from rounds_shared.tasks import Tasks
 
 log = structlog.get_logger()
 
@@ -23,8 +25,16 @@ ENTRY_OVERHEAD_BYTES = 1000
 
 
 class Worker:
-    def __init__(self, links: Connections, scripts: Scripts, signals: Signals, role: Role) -> None:
+    def __init__(
+        self,
+        links: Connections,
+        scripts: Scripts,
+        signals: Signals,
+        role: Role,
+        tasks: Tasks | None = None,
+    ) -> None:
         self._links, self._scripts, self._signals, self._role = links, scripts, signals, role
+        self._repairs = Repairs(scripts, tasks or Tasks(), role)
         self._audience = Audience(links.bus)
         self._working = metrics.AGENTS_WORKING.labels(links.service)
         self._memories: LRUCache[Address, Memory] = LRUCache(CACHE_BYTES, getsizeof=_bytes_in)
@@ -42,7 +52,7 @@ class Worker:
                 while work := await lease.begin():
                     finished = await self._run(lease, work, changed)
                     if not finished or work.crashes:
-                        await self._repair(address)
+                        await self._repairs.make(address)
         except asyncio.CancelledError:
             with suppress(TimeoutError):
                 async with asyncio.timeout(2):
@@ -75,13 +85,6 @@ class Worker:
             return False
         turn.result()
         return True
-
-    async def _repair(self, address: Address) -> None:
-        if self._role.repair:
-            try:
-                await self._role.repair(address)
-            except Exception:
-                log.exception("repair failed", agent=str(address))
 
 
 def _bytes_in(memory: Memory) -> int:
