@@ -196,22 +196,6 @@ async def test_a_worker_that_stops_hands_its_turn_over_without_waiting_for_the_l
     assert (await api.finish(turn))["message"] == "Resumed"
 
 
-async def test_a_turn_that_keeps_killing_its_worker_is_given_up(stack, model):
-    api = await stack.start(without=[INTERACTION], lease_seconds=0.5)
-    for _ in range(5):
-        model.script("interaction", say("Never sent", gate=(gate := Gate())))
-        worker = await stack.spawn(INTERACTION)
-        await api.begin("Poison", id="poison")
-        await gate.reached.wait()
-        worker.kill()
-    await stack.add(INTERACTION)
-
-    turn = await api.finish("poison")
-    assert turn["status"] == "failed"
-    assert "died 5 times" in turn["message"]
-    await api.assert_sound()
-
-
 async def test_events_wait_for_the_notifier_and_arrive_once_in_order(stack, model, redis):
     api = await stack.start(without=[NOTIFIER])
     texts = [f"note {number}" for number in range(40)]

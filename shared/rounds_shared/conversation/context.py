@@ -15,6 +15,7 @@ from rounds_shared.conversation.entries import (
 BYTES_PER_TOKEN = 4
 # The results of one reply's calls may fill this part of the context together.
 RESULTS_SHARE = 0.3
+WITHHELD = "[Not shown, because Rounds crashed while working on it.]"
 
 Shown = UserEntry | AssistantEntry | ToolEntry
 
@@ -27,7 +28,10 @@ class Seen:
 
 
 class Context:
-    """`view` only grows until a summary replaces its start, which also changes `epoch`."""
+    """`view` only grows until a summary replaces its start, which also changes `epoch`.
+
+    After a turn that crashed, its last entries are replaced too.
+    """
 
     def __init__(self, start: int, limit: int) -> None:
         self.limit = limit
@@ -51,6 +55,8 @@ class Context:
             if entry.role == "system":
                 self._summarise(entry)
             else:
+                if entry.role == "assistant" and entry.crashed:
+                    self._withhold_unanswered()
                 self._show(self._for_model(entry))
             self.end += 1
 
@@ -72,6 +78,17 @@ class Context:
         tokens = tokens_in(text_of(entry))
         self.view.append(Seen(self.end, entry, tokens))
         self.tokens += tokens
+
+    def _withhold_unanswered(self) -> None:
+        """The turn's message or last results may be what crashed it, and would crash the next."""
+        for index in reversed(range(len(self.view))):
+            seen = self.view[index]
+            if seen.entry.role == "assistant" or seen.position < self.turn_start:
+                break
+            entry = seen.entry.model_copy(update={"content": WITHHELD})
+            self.view[index] = Seen(seen.position, entry, tokens_in(WITHHELD))
+            self.tokens += self.view[index].tokens - seen.tokens
+        self.wire = None
 
     def _summarise(self, summary: SummaryEntry) -> None:
         older = self.view[1:] if self.epoch else self.view

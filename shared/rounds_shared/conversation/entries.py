@@ -56,6 +56,8 @@ class AssistantEntry(_Entry):
     output_tokens: int = 0
     cut: bool = False
     thinking: Thinking | None = None
+    crashed: bool | None = None
+    """It closes a turn that crashed, so what it follows must not be shown to a model again."""
 
 
 class ToolEntry(_Entry):

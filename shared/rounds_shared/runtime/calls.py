@@ -55,6 +55,10 @@ def prepare(tools: Sequence[Tool[Any]], made: ToolCall, call: Call) -> Job | Rej
         return Job(made.id, tool, tool.parse(made.function.arguments), call)
     except RoundsError as error:
         return Rejected(made.id, str(error))
+    except Exception:
+        # A turn that has failed comes here again to answer its calls, and must get through.
+        log.exception("tool failed", tool=tool.name, agent=str(call.agent.address))
+        return Rejected(made.id, f"{tool.name} failed with an internal error.")
 
 
 def undos(jobs: Sequence[Planned]) -> list[Control]:

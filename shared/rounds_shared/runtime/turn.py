@@ -157,7 +157,8 @@ class TurnRun:
         for job in self._open_jobs():
             stop = [] if self._work.cancelled else [changes.post(u) for u in calls.undos([job])]
             await self._record_result(job.id, Outcome(why, is_error=True, changes=stop))
-        await self._finish(status, AssistantEntry(content=why), error)
+        crashed = error is not None and error.code == Code.INTERNAL
+        await self._finish(status, AssistantEntry(content=why, crashed=crashed or None), error)
 
     async def _wait_for_client(self, owed: list[ToolCall]) -> None:
         """Ends the turn with no entry, so that the client's results follow their calls."""

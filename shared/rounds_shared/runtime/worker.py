@@ -14,7 +14,7 @@ from rounds_shared.runtime.live import Audience
 from rounds_shared.runtime.repairs import Repairs
 from rounds_shared.runtime.role import Role
 from rounds_shared.runtime.scripts import Address, Scripts
-from rounds_shared.runtime.turn import TurnRun
+from rounds_shared.runtime.turn import MOST_CRASHES, TurnRun
 from rounds_shared.signals import Signals, pause
 from rounds_shared.tasks import Tasks
 
@@ -38,6 +38,8 @@ class Worker:
         self._audience = Audience(links.bus)
         self._working = metrics.AGENTS_WORKING.labels(links.service)
         self._memories: LRUCache[Address, Memory] = LRUCache(CACHE_BYTES, getsizeof=_bytes_in)
+        self._last_try: tuple[Assignment, int] | None = None
+        """The turn here that one more crash would fail, and where its journal ended."""
 
     async def drain(self, address: Address) -> None:
         """Run the agent's turns until its mailbox is empty, unless another worker has it."""
@@ -50,7 +52,14 @@ class Worker:
                 self._signals.watch(f"lease {address}") as changed,
             ):
                 while work := await lease.begin():
-                    finished = await self._run(lease, work, changed)
+                    if not self._may_run(work):
+                        await lease.release()
+                        break
+                    try:
+                        finished = await self._run(lease, work, changed)
+                    finally:
+                        if self._last_try and self._last_try[0] is work:
+                            self._last_try = None
                     if not finished or work.crashes:
                         await self._repairs.make(address)
         except asyncio.CancelledError:
@@ -64,6 +73,15 @@ class Worker:
 
     def forget(self, address: Address) -> None:
         self._memories.pop(address, None)
+
+    def _may_run(self, work: Assignment) -> bool:
+        """Last tries go one at a time, or a turn that kills its worker would fail all beside it."""
+        if work.crashes != MOST_CRASHES - 1 or work.cancelled:
+            return True
+        if self._last_try and self._last_try[0].context.end == self._last_try[1]:
+            return False
+        self._last_try = work, work.context.end
+        return True
 
     async def _run(self, lease: Lease, work: Assignment, changed: asyncio.Event) -> bool:
         """Renew the lease while the turn runs. False if the turn was stopped part-way."""
