@@ -129,6 +129,7 @@ class ScriptedAo:
             found = {"pageInfo": {"hasNextPage": True}, "edges": self.edges}
             return web.json_response({"data": {"transactions": found}})
         if "~process@1.0" in path:
-            assert read_item(body).target == path[1:44]
+            # An id's last character has two spare bits, which the signed bytes do not hold.
+            assert read_item(body).target == _b64(base64.urlsafe_b64decode(f"{path[1:44]}="))
             return web.json_response({"raw": self.result})
         return web.json_response(self.result)

@@ -50,12 +50,20 @@ def _containers(stack):
 
 
 def _programs(stack, folder):
+    made = stack.enter_context(local_servers(folder))
+    return {setting: server.url for setting, server in made.items()}
+
+
+@contextmanager
+def local_servers(folder):
+    """Gives the servers themselves, by their settings."""
     found = programs.obtain([programs.NATS, programs.REDIS])
     made = {
         "nats_url": servers.nats(found[programs.NATS], folder / "nats"),
         "redis_url": servers.redis(found[programs.REDIS], folder / "redis"),
     }
-    for server in made.values():
-        stack.callback(server.stop)
-        server.start()
-    return {setting: server.url for setting, server in made.items()}
+    with ExitStack() as stack:
+        for server in made.values():
+            stack.callback(server.stop)
+            server.start()
+        yield made

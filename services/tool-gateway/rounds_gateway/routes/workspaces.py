@@ -27,7 +27,7 @@ CHUNK_BYTES = 2**20
 @router.get(
     f"{WORKSPACE}/backup",
     response_class=Response,
-    responses={200: {"content": {ZIP: {}}}, **refusals(Code.WORKSPACE_BUSY)},
+    responses={200: {"content": {ZIP: {}}}, **refusals(Code.NOT_FOUND, Code.WORKSPACE_BUSY)},
 )
 async def back_up(
     workspace: Workspace,
@@ -48,7 +48,9 @@ async def back_up(
 
 @router.post(
     f"{WORKSPACE}/restore",
-    openapi_extra={"requestBody": {"required": True, "content": {ZIP: {}}}},
+    openapi_extra={
+        "requestBody": {"required": True, "content": {ZIP: {}, "application/octet-stream": {}}}
+    },
     responses=refusals(Code.WORKSPACE_EXISTS, Code.UNSUPPORTED_FILE),
 )
 async def restore(workspace: Workspace, request: Request, backend: UsesBackend) -> Manifest:
