@@ -13,6 +13,8 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import ReadOnlyError
 from redis.exceptions import TimeoutError as RedisTimeoutError
 
+from rounds_shared.fullness import redis_full
+
 RETRY_SECONDS = 0.25
 # After a failover, the old primary answers as a read-only replica until we connect again.
 _AWAY = (RedisConnectionError, RedisTimeoutError, ReadOnlyError)
@@ -28,6 +30,7 @@ class PipelinedRedis(Redis):
     """Commands run in the order of their calls, and are sent again until Redis answers.
 
     So each must be safe to repeat, and none may block. Transactions and pub/sub use the pool.
+    One that Redis has no room for raises `RoundsError`.
     """
 
     def __init__(self, pool: ConnectionPool) -> None:
@@ -81,7 +84,7 @@ class PipelinedRedis(Redis):
                 raise
             except Exception as error:  # noqa: BLE001 - it is the caller's
                 if not answer.done():
-                    answer.set_exception(error)
+                    answer.set_exception(redis_full(error) or error)
             else:
                 if not answer.done():
                     answer.set_result(result)

@@ -37,6 +37,18 @@ async def settled(redis):
     return not await redis.zcard("ao:agenda")
 
 
+async def test_at_redis_memory_limit_only_new_writes_are_refused(stack, model, redis):
+    api = await stack.start(ao_tools=True, ao_mode="mainnet")
+    approval = await propose(api, model)
+    await redis.config_set("maxmemory", 1)
+    try:
+        await api.post("/ao/send", 507, **WRITE)
+        decided = await api.post(f"/approvals/{approval['id']}", approve=True)
+        assert decided["outcome"]["status"] == "done"
+    finally:
+        await redis.config_set("maxmemory", 0)
+
+
 async def test_agents_have_no_ao_tools_unless_they_are_turned_on(stack, model):
     api = await stack.start()
     await api.create("dmd")

@@ -15,7 +15,7 @@ import uvloop
 from pydantic import SecretStr
 
 from rounds import screen
-from rounds.stack import programs, servers, state
+from rounds.stack import disk, programs, servers, state
 from rounds_contracts import subjects
 from rounds_shared import tracing
 from rounds_shared.logs import configure_logs
@@ -90,7 +90,10 @@ async def _all(settings: Settings, embedded: dict[str, servers.Server]) -> None:
         ready = state.State(os.getpid(), url, state.fingerprints(settings), state.variables())
         state.write(settings.data, ready)
         _announce(settings, f"Rounds is running at {url}, with its data in {settings.data}")
+        guard = disk.DiskGuard(embedded["redis_url"]) if "redis_url" in embedded else None
         while True:
+            if guard:
+                await guard.check()
             await asyncio.sleep(WATCH_SECONDS)
             for server in embedded.values():
                 if not server.alive:

@@ -5,14 +5,12 @@ from importlib.resources import files
 from typing import Any, Literal
 
 from redis.asyncio import Redis
-from redis.exceptions import OutOfMemoryError
 
 from rounds_ao.networks.base import Receipt
 from rounds_contracts.agents import AgentRef
 from rounds_contracts.ao import WAITING_APPROVALS, Delivery, Write
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Code, RoundsError
-from rounds_shared.database import storage_full
 
 Decision = Literal["approved", "refused"]
 
@@ -57,7 +55,7 @@ class Store:
         self._redis, self._prefix = redis, prefix
         self._scripts = {
             name: redis.register_script(_source(name))
-            for name in ("add", "decide", "claim", "save", "due", "erase")
+            for name in ("add", "decide", "claim", "save", "due", "erase", "position")
         }
 
     async def run(self, script: str, name: str, *arguments: str | int) -> Any:
@@ -66,12 +64,7 @@ class Store:
     async def add(self, name: str, order: Order) -> None:
         """Does nothing if the name is taken."""
         waiting = self._waiting(order.asker.workspace) if order.asker else ""
-        try:
-            verdict = await self.run(
-                "add", name, order.model_dump_json(), waiting, WAITING_APPROVALS
-            )
-        except OutOfMemoryError as error:
-            raise storage_full() from error
+        verdict = await self.run("add", name, order.model_dump_json(), waiting, WAITING_APPROVALS)
         if verdict == "full":
             message = f"This workspace is at the limit of {WAITING_APPROVALS} waiting approvals."
             raise RoundsError(Code.LIMIT_EXCEEDED, message)
@@ -116,7 +109,7 @@ class Store:
         await self._redis.zrem(f"{self._prefix}:agenda", name)
 
     async def note_position(self, message_id: str, position: str) -> None:
-        await self._redis.hset(f"{self._prefix}:positions", message_id, position)
+        await self.run("position", message_id, position)
 
     async def position(self, message_id: str) -> str:
         return str(await self._redis.hget(f"{self._prefix}:positions", message_id) or message_id)

@@ -5,6 +5,7 @@ import math
 from typing import Annotated
 
 from fastapi import Depends
+from redis.asyncio import Redis
 from starlette.requests import HTTPConnection
 
 from rounds_contracts import limits, subjects
@@ -15,10 +16,12 @@ from rounds_contracts.subjects import AgentQueries, Query, Request, Result
 from rounds_contracts.turns import AwaitTurn, SendMessage, Turn
 from rounds_gateway.listeners import Listeners
 from rounds_shared.bus import REPLY_SECONDS, Bus
+from rounds_shared.database import is_unsteady
 from rounds_shared.filestore import FileStore
 
 # Long enough for a service to be restarted without a client's noticing.
 PATIENCE_SECONDS = 15
+REDIS_AWAY = "Redis is away or has just restarted. A full disk is one cause: see its log."
 
 
 def queries_of(agent: AgentRef) -> AgentQueries:
@@ -26,8 +29,8 @@ def queries_of(agent: AgentRef) -> AgentQueries:
 
 
 class Backend:
-    def __init__(self, bus: Bus, files: FileStore) -> None:
-        self.bus, self.files = bus, files
+    def __init__(self, bus: Bus, files: FileStore, redis: Redis | None = None) -> None:
+        self.bus, self.files, self._redis = bus, files, redis
         self.listeners = Listeners(bus)
         self._stops_at = math.inf
 
@@ -40,7 +43,13 @@ class Backend:
         self, query: Query[Request, Result], request: Request, seconds: float = REPLY_SECONDS
     ) -> Result:
         """`seconds` is how long the service may take over one reply."""
-        return await self.bus.insist(query, request, PATIENCE_SECONDS, seconds)
+        try:
+            return await self.bus.insist(query, request, PATIENCE_SECONDS, seconds)
+        except RoundsError as error:
+            # A service that waits for Redis is as silent as one that is gone.
+            if error.code == Code.UNAVAILABLE and self._redis and await is_unsteady(self._redis):
+                raise RoundsError(error.code, f"{error} {REDIS_AWAY}") from error
+            raise
 
     async def send(self, message: SendMessage, seconds: float) -> Turn:
         """The message's turn, once it ends or `seconds` have passed."""

@@ -71,7 +71,7 @@ def make_app(
 async def running(settings: Settings) -> AsyncIterator[str]:
     """Gives the URL at which this machine reaches it."""
     async with connect(settings, subjects.GATEWAY) as links:
-        backend = Backend(links.bus, links.files)
+        backend = Backend(links.bus, links.files, links.redis)
         keys = Keys(settings, RateLimit(links.redis, links.prefix, settings.rate_limit))
         async with (
             open_completions(links, backend) as completions,

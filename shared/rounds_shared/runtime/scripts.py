@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
-from redis.exceptions import NoScriptError, OutOfMemoryError
+from redis.exceptions import NoScriptError
 
-from rounds_shared.database import storage_full
+# These run even while Redis cannot write to its disk.
+_READING = {"backlog", "history", "list", "status"}
 
 
 class Address(NamedTuple):
@@ -32,10 +33,7 @@ class Scripts:
     ) -> list[Any]:
         """The script's verdict and values. Past Redis's memory limit only new work is refused."""
         script = self._loaded.get((name, new_work)) or self._load(name, new_work)
-        try:
-            posted, *values = await self._call(script, (self._prefix, *address, *args))
-        except OutOfMemoryError as error:
-            raise storage_full() from error
+        posted, *values = await self._call(script, (self._prefix, *address, *args))
         for box in posted:
             self._on_posted(box)
         return list(values)
@@ -50,7 +48,8 @@ class Scripts:
     def _load(self, name: str, new_work: bool) -> AsyncScript:
         folder = files(__package__) / "lua"
         parts = [(folder / f"{part}.lua").read_text("utf-8") for part in ("prelude", name)]
-        header = "#!lua" if new_work else "#!lua flags=allow-oom"
+        flag = "no-writes" if name in _READING else "allow-oom"
+        header = "#!lua" if new_work else f"#!lua flags={flag}"
         script = self._redis.register_script("\n".join([header, *parts]))
         self._loaded[name, new_work] = script
         return script

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import structlog
 from redis.asyncio import Redis
-from redis.exceptions import OutOfMemoryError
 
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import ImportFile, ImportProgress, ImportReport
 from rounds_contracts.subjects import Reply
 from rounds_research.library.formats import read_file
 from rounds_research.library.library import Library, import_stopped, stopped_key
-from rounds_shared.database import lead, storage_full
+from rounds_shared.database import lead
 from rounds_shared.filestore import FileStore
+from rounds_shared.fullness import disk_full
 from rounds_shared.tasks import Tasks
 from rounds_shared.workspaces.holdings import matching
 
@@ -24,6 +24,7 @@ log = structlog.get_logger()
 
 CLAIM_SECONDS = 10
 REPORT_SECONDS = 600
+MOST_TRIES = 5
 POLL_SECONDS = 0.02
 PROGRESS_SECONDS = 1
 Outcome = Reply[ImportReport]
@@ -50,10 +51,9 @@ class Imports:
         clock = asyncio.get_running_loop().time
         deadline = clock() + PROGRESS_SECONDS
         await self._unless_stopped(request)
-        try:
+        # Redis refuses even a SET that would change nothing, and an import under way goes on.
+        if not await self._redis.exists(key):
             await self._redis.set(key, 0, nx=True, ex=REPORT_SECONDS)
-        except OutOfMemoryError as error:
-            raise storage_full() from error
         # If a replica dies, its claim lapses and the next request starts the import again.
         if not await self._redis.exists(claim):
             run = partial(self._run, key, request)
@@ -80,7 +80,7 @@ class Imports:
             if (await self._redis.get(key) or "").isdigit():
                 await self._note([stopped_key(self._prefix, parcel)], [1, "EX", REPORT_SECONDS])
             await self._store.delete_parcel(parcel)
-            await self._redis.unlink(key, self._claim(parcel))
+            await self._redis.unlink(key, self._claim(parcel), self._tries(parcel))
         return bool(parcels)
 
     async def _parcels(self, workspace: str) -> list[str]:
@@ -97,13 +97,26 @@ class Imports:
     def _claim(self, parcel: str) -> str:
         return f"{self._prefix}:import:{parcel}:claim"
 
+    def _tries(self, parcel: str) -> str:
+        return f"{self._prefix}:import:{parcel}:tries"
+
     async def _run(self, key: str, request: ImportFile) -> None:
         async def note(value: int | str) -> None:
             # Only over the earlier value, so that nothing returns after a deletion.
             await self._note([key], [value, "XX", "EX", REPORT_SECONDS])
 
-        if (await self._redis.get(key) or "").isdigit():
-            await note((await self._outcome(request, note)).model_dump_json())
+        if not (await self._redis.get(key) or "").isdigit():
+            return
+        # A file that kills its replica must not be handed from one to the next for ever.
+        tries = int(await self._redis.get(counter := self._tries(request.parcel)) or 0)
+        if tries < MOST_TRIES:
+            await self._note([counter], [tries + 1, "EX", REPORT_SECONDS])
+            outcome = await self._outcome(request, note)
+        else:
+            message = f"research-agent stopped {MOST_TRIES} times while it read this file."
+            outcome = Outcome(error=RoundsError(Code.INTERNAL, message).problem)
+        await note(outcome.model_dump_json())
+        await self._redis.unlink(counter)
 
     async def _outcome(
         self, request: ImportFile, count: Callable[[int], Awaitable[None]]
@@ -119,7 +132,9 @@ class Imports:
             return Outcome(result=report)
         except RoundsError as error:
             return Outcome(error=error.problem)
-        except Exception:
+        except Exception as error:
+            if full := disk_full(error, "research-agent's data folder"):
+                return Outcome(error=full.problem)
             log.exception("import failed", workspace=request.workspace)
             failure = RoundsError(Code.INTERNAL, "The import failed; see research-agent's log.")
             return Outcome(error=failure.problem)

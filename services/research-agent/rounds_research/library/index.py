@@ -9,6 +9,7 @@ from rounds_contracts.records import Record
 from rounds_research.records import conflict, match_keys, merged
 from rounds_research.sources.base import Found
 from rounds_research.sources.query import subject_words
+from rounds_shared.fullness import disk_full
 from rounds_shared.words import is_stop_word, words
 
 _SCHEMA = """
@@ -44,9 +45,26 @@ class Index:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._path, timeout=60)) as db, db:
-            db.execute("PRAGMA synchronous = NORMAL")
-            yield db
+        try:
+            with closing(self._connect()) as db, db:
+                yield db
+        except sqlite3.Error as error:
+            if full := disk_full(error, "the library's index"):
+                raise full from error
+            raise
+
+    def _connect(self, locking: str = "NORMAL") -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, timeout=60)
+        try:
+            db.executescript(f"PRAGMA locking_mode = {locking}; PRAGMA synchronous = NORMAL;")
+        except sqlite3.Error as error:
+            db.close()
+            if error.sqlite_errorname != "SQLITE_IOERR_SHMSIZE":
+                raise
+            # Even to read, connections share a file that a full disk has no room for. One alone
+            # needs none.
+            return self._connect("EXCLUSIVE")
+        return db
 
     def batches(self) -> dict[str, int]:
         """The batches applied so far, in order, each with how many records were new."""

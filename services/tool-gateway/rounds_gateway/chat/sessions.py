@@ -115,7 +115,7 @@ class Sessions:
             raise RoundsError(Code.ID_CONFLICT, reason, "session_id")
 
     async def listing(self, offset: int, limit: int) -> SessionList:
-        async with promptly(), self._redis.pipeline() as counts:
+        async with promptly(), self._redis.pipeline(transaction=False) as counts:
             found: Any = await self._redis.zrevrangebyscore(
                 self._index, "+inf", time.time(), offset, limit + 1, withscores=True
             )
@@ -130,7 +130,7 @@ class Sessions:
 
     async def show(self, session: str) -> Session:
         key = self._keys(session)[0]
-        async with promptly(), self._redis.pipeline() as both:
+        async with promptly(), self._redis.pipeline(transaction=False) as both:
             both.lrange(key, 0, -1)
             both.expiretime(key)
             stored, expires = await both.execute()
@@ -144,7 +144,8 @@ class Sessions:
             raise RoundsError.not_found("Session", session)
 
     async def _remove(self, session: str) -> bool:
-        async with promptly(), self._redis.pipeline() as both:
+        # At its memory limit, Redis refuses any transaction, even one that only reads or deletes.
+        async with promptly(), self._redis.pipeline(transaction=False) as both:
             both.unlink(*self._keys(session))
             both.zrem(self._index, session)
             deleted, _ = await both.execute()
