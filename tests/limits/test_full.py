@@ -14,6 +14,7 @@ from tests.support.api import Api, eventually
 from tests.support.model import Gate, delegate, say, tool, use
 
 CHAT = {"model": "rounds", "messages": [{"role": "user", "content": "Hi"}]}
+KEY = "a-key-whose-requests-are-counted-in-redis"
 CLAIM = "It had 120 boys. [PMID:1]"
 
 
@@ -164,7 +165,8 @@ async def test_a_redis_that_exits_on_a_full_disk_has_lost_nothing(
 async def test_a_redis_that_syncs_each_second_refuses_writes_on_a_full_disk(
     disk, own_redis, stack, model
 ):
-    api = await stack.start(redis_url=own_redis.url, lease_seconds=1)
+    api = await stack.start(redis_url=own_redis.url, lease_seconds=1, api_keys=f"{KEY}=*")
+    api.session.headers["Authorization"] = f"Bearer {KEY}"
     turn, gate = await begin_delegated(api, model)
     async with Redis.from_url(own_redis.url) as redis:
         await redis.config_set("appendfsync", "everysec")

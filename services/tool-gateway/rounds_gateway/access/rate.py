@@ -6,6 +6,8 @@ import math
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
+from rounds_contracts.errors import RoundsError
+
 WINDOW_SECONDS = 60
 COUNT_SECONDS = 1
 
@@ -28,7 +30,7 @@ class RateLimit:
         try:
             async with asyncio.timeout(COUNT_SECONDS):
                 count, left = await self._count([f"{self._prefix}:rate:{name}"], [WINDOW_SECONDS])
-        except (TimeoutError, RedisError):
+        except (TimeoutError, RedisError, RoundsError):
             # A request can outwait a restart of Redis, and a full disk still allows reading.
             return 0
         return max(1, math.ceil(left / 1000)) if count > self.most else 0
