@@ -50,11 +50,12 @@ class Shelf:
         content = (await self.store.get(self._object(file))).decode()
         return FileContent(path=path, size=file.size, version=file.version, content=content)
 
-    async def stage(self, path: str, content: str) -> Version:
+    async def stage(self, path: str, content: str, latest: list[Version] | None = None) -> Version:
         """Make a new version durable. It exists once the caller has committed its pointers."""
         path, encoded = paths.checked(path), content.encode()
         check_size(encoded)
-        versions = {file.path: file.version for file in await self.latest()}
+        latest = await self.latest() if latest is None else latest
+        versions = {file.path: file.version for file in latest}
         paths.check_fits(path, versions)
         digest = _digest(encoded)
         file = Version(

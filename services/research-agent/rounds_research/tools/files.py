@@ -1,5 +1,6 @@
 """The tools for an agent's own files."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -49,8 +50,12 @@ def file_tools(
         check_size(arguments.content.encode())
         written = without_closing(arguments.content)
         checked = await check_file(evidence, call.workspace, arguments.path, written)
-        content = await finished(evidence, shelf(call), arguments.path, checked.content)
-        file = await shelf(call).stage(arguments.path, content)
+        own = shelf(call)
+        # Together, so that their reads share one trip to Redis.
+        content, latest = await asyncio.gather(
+            finished(evidence, own, arguments.path, checked.content), own.latest()
+        )
+        file = await own.stage(arguments.path, content, latest)
         saved = SavedFile(agent=call.agent.address.agent, path=file.path, version=file.version)
         result = file.model_dump(exclude={"digest"}) | checked.result()
         warnings = checked.warnings(file.path, file.version)
