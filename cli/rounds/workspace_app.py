@@ -12,9 +12,10 @@ app = typer.Typer()
 
 @app.command()
 def backup(
+    # Not a Path, which would drop the slash that makes it a folder.
     file: Annotated[
-        Path | None, typer.Argument(help="Or a folder. Default: WORKSPACE-TIME.rounds.zip")
-    ] = None,
+        str, typer.Argument(help="Or a folder, where it is named WORKSPACE-TIME.rounds.zip.")
+    ] = ".",
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     wait: Annotated[
         float, typer.Option(min=0, max=3600, help="Seconds to wait for work under way to end.")
@@ -25,7 +26,7 @@ def backup(
     with loaded_settings() as settings:
         from rounds import workspaces
 
-        workspaces.back_up(settings, workspace, file or Path(), wait, force=force)
+        workspaces.back_up(settings, workspace, file, wait, force=force)
 
 
 @app.command()

@@ -14,15 +14,12 @@ from rounds_contracts.agents import InWorkspace
 from rounds_contracts.base import agent_id
 from rounds_contracts.errors import Code, RoundsError
 from rounds_shared.settings import Settings, SetupError
-from rounds_shared.workspaces.archive import Reader
+from rounds_shared.workspaces.archive import MANIFEST, Reader
 
 
-def back_up(settings: Settings, workspace: str, path: Path, wait: float, *, force: bool) -> None:
+def back_up(settings: Settings, workspace: str, name: str, wait: float, *, force: bool) -> None:
     InWorkspace(workspace=workspace)
-    if path.is_dir():
-        path /= f"{workspace}-{datetime.now().astimezone():%Y%m%d-%H%M%S}.rounds.zip"
-    if not path.parent.is_dir():
-        raise SetupError(f"There is no folder {path.parent}.")
+    path = _destination(name, workspace)
     _check_free(path, force)
     # Private from the start, and under its real name only once it is whole.
     descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".rounds-", suffix=".partial")
@@ -50,7 +47,11 @@ def back_up(settings: Settings, workspace: str, path: Path, wait: float, *, forc
 
 
 def restore(settings: Settings, workspace: str | None, path: Path) -> None:
+    if (path / MANIFEST).is_file():
+        raise SetupError(f"{path} is a backup that was unpacked. Zip the folder, and restore that.")
     with path.open("rb") as file:
+        if not file.seekable():
+            raise SetupError("A backup cannot be read from a pipe. Save it as a file first.")
         manifest = Reader(file).manifest
         name = manifest.workspace if workspace is None else workspace
         file.seek(0)
@@ -62,8 +63,7 @@ def delete(settings: Settings, workspace: str, agent: str | None, *, ask: bool) 
     agents = with_client(settings, workspace, Client.agent_ids)
     if agent is None:
         what, path = f"workspace {workspace}", ""
-        listed = f" ({', '.join(agents)})" if agents else ""
-        lost = f"its conversation, its library and its {len(agents)} agents{listed}"
+        lost = f"its conversation, library and agents ({', '.join(agents) or 'none'})"
     elif (name := agent_id(agent)) in agents:
         what, path = f"agent {name} of workspace {workspace}", f"/agents/{name}"
         lost = "its history, files and watches"
@@ -73,6 +73,20 @@ def delete(settings: Settings, workspace: str, agent: str | None, *, ask: bool) 
         typer.confirm(f"Delete {what} for good, with {lost}?", abort=True, err=True)
     with_client(settings, workspace, lambda client: client.request("DELETE", path))
     screen.say(f"Deleted {what}.")
+
+
+def _destination(name: str, workspace: str) -> Path:
+    if name == "-":
+        raise SetupError("A backup cannot be written to a pipe. Name a file or a folder.")
+    path = Path(name)
+    if path.is_dir() or name.endswith("/"):
+        path /= f"{workspace}-{datetime.now().astimezone():%Y%m%d-%H%M%S}.rounds.zip"
+    elif path.is_symlink():
+        # Otherwise the link itself would be replaced, even one such as /dev/stdout.
+        path = Path(os.path.realpath(path))
+    if not path.parent.is_dir():
+        raise SetupError(f"There is no folder {path.parent}.")
+    return path
 
 
 def _check_free(path: Path, force: bool) -> None:

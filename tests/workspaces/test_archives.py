@@ -143,8 +143,9 @@ async def test_a_backup_may_be_larger_than_any_other_body(api, released):
     assert await api.get("/agents/gout/files/long.txt") == text
 
 
-def test_a_backup_that_was_unpacked_and_zipped_again_reads_the_same(released):
-    folder = {f"clinic.rounds/{name}": member for name, member in members_of(released).items()}
+@pytest.mark.parametrize("under", ["clinic.rounds/", "clinic.rounds\\", "./"])
+def test_a_backup_that_was_unpacked_and_zipped_again_reads_the_same(released, under):
+    folder = {under + name: member for name, member in members_of(released).items()}
     litter = {"__MACOSX/clinic.rounds/._manifest.json": "", "clinic.rounds/.DS_Store": ""}
     assert read(zipped(folder | litter, zipfile.ZIP_STORED)) == read(released)
 

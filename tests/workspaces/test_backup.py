@@ -238,9 +238,15 @@ async def test_the_commands_keep_files_private_and_ask_before_deleting(
     await rounds("backup", folder, "-w", "clinic")
     [saved] = folder.iterdir()
     assert saved.stat().st_mode & 0o777 == 0o600
+    for name, cause in (("-", "a pipe"), (f"{folder}/absent/", "no folder")):
+        assert cause in await rounds("backup", name, "-w", "clinic", code=1)
+    (link := tmp_path / "latest.zip").symlink_to(old)
+    await rounds("backup", link, "-w", "clinic", "--force")
+    assert (link.is_symlink(), old.read_bytes() == released) == (True, False)
     await rounds("restore", saved, "-w", "copy")
 
     await rounds("delete", code=2)
+    assert "holds nothing" in await rounds("delete", "-w", "cpoy", "--yes", code=1)
     assert "(gout, asthma)" in await rounds("delete", "-w", "copy", typed="n\n", code=1)
     await rounds("delete", "-w", "copy", "--agent", "Gout", typed="y\n")
     assert "not found" in await rounds("delete", "-w", "copy", "--agent", "", "--yes", code=1)

@@ -135,7 +135,7 @@ async def test_a_deletion_that_a_service_cuts_off_says_so_and_can_be_repeated(
         assert (await restore(api, released, 507))["code"] == "storage_full"
     finally:
         await redis.config_set("maxmemory", 0)
-    await api.request("DELETE", "", 204)
+    await api.request("DELETE", "", 404)
     assert await traces_of(MARKER, redis, stack.settings["data"]) == []
 
 

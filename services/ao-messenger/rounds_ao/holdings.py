@@ -81,14 +81,10 @@ class AoHoldings(Holdings):
 
     def __init__(self, links: Connections, store: Store) -> None:
         self._store, self._agenda = store, f"{links.prefix}:agenda"
-        waiting, writes = (
-            f"{links.prefix}:approvals:{{workspace}}",
-            approval_name("{workspace}", ""),
-        )
-        self._waiting = _Waiting("waiting", waiting, replaced=True, store=store)
-        super().__init__(
-            links, [self._waiting, _Settled("settled", store.key(writes), store=store)]
-        )
+        approvals = f"{links.prefix}:approvals:{{workspace}}"
+        self._waiting = _Waiting("waiting", approvals, replaced=True, store=store)
+        settled = _Settled("settled", store.key(approval_name("{workspace}", "")), store=store)
+        super().__init__(links, [self._waiting, settled])
 
     async def busy(self, workspace: str) -> str | None:
         due = await members(self.redis, self._agenda, approval_name(workspace, "*"))

@@ -42,10 +42,8 @@ class ResearchHoldings(AgentHoldings):
         library: Library,
         imports: Imports,
     ) -> None:
-        prefix, memories = (
-            links.prefix,
-            (watch_tables.SEEN, watch_tables.NOTICES, watch_tables.CITED),
-        )
+        prefix = links.prefix
+        memories = (watch_tables.SEEN, watch_tables.NOTICES, watch_tables.CITED)
         self._agents, self._library, self._imports = registry, library, imports
         self._watches = Table("watches", agent_key(prefix, "watches"), _check_watch, replaced=True)
         self._versions = Versions("files", agent_key(prefix, VERSIONS), registry=registry)

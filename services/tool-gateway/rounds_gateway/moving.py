@@ -13,7 +13,7 @@ from rounds_contracts.subjects import AO, INTERACTION, NOTIFIER, RESEARCH, Query
 from rounds_contracts.workspaces import KEEPERS, Advance, Row, Survey
 from rounds_shared.bus import Bus
 from rounds_shared.workspaces.archive import Manifest, Reader, Writer
-from rounds_shared.workspaces.refusals import holds_data
+from rounds_shared.workspaces.refusals import holds_data, holds_nothing
 
 # Enough to ask again after a replica has died with the request.
 PATIENCE_SECONDS = workspaces.STEP_SECONDS + 5
@@ -49,7 +49,7 @@ class Mover:
         if busy := next((survey.busy for survey in before.values() if survey.busy), None):
             return busy
         if not any(survey.tables for survey in before.values()):
-            raise RoundsError(Code.NOT_FOUND, f"Workspace {self._workspace} holds nothing.")
+            raise holds_nothing(self._workspace)
         try:
             await self._write(file, before)
         except RoundsError:
@@ -104,9 +104,10 @@ class Mover:
         await attempt.advance("end", RESTORED)
         return archive.manifest
 
-    async def delete(self) -> None:
-        """Sweeps until nothing is found, since work that was under way may write once more."""
-        await self._survey()  # If a service is away, stop before anything is gone.
+    async def delete(self) -> bool:
+        """Whether it held anything. Sweeps until none is found: work under way may write again."""
+        surveys = await self._survey()  # If a service is away, stop before anything is gone.
+        existed = any(survey.tables for survey in surveys.values())
         wanted = workspaces.Erase(workspace=self._workspace)
         for _ in range(MOST_SWEEPS):
             try:
@@ -115,7 +116,8 @@ class Mover:
                 message = f"{error} The workspace is partly deleted: delete it again."
                 raise RoundsError(error.code, message) from error
             if not any(erased.found for erased in swept):
-                return
+                return existed
+            existed = True
             await asyncio.sleep(SETTLE_SECONDS + max(erased.settles_in for erased in swept))
         message = f"Workspace {self._workspace} was deleted, but is still being written to."
         raise RoundsError(Code.WORKSPACE_BUSY, f"{message} Stop that, and delete it again.")

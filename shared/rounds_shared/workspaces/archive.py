@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from typing import IO, Literal
 
 from pydantic import Field, ValidationError
@@ -116,6 +116,8 @@ class Reader:
         _check_size(file.seek(0, io.SEEK_END))
         with _unzipping():
             self._zip = zipfile.ZipFile(_ShortReads(file))
+            # Windows PowerShell separates a member's folders with backslashes.
+            self._members = {PureWindowsPath(m.filename): m for m in self._zip.infolist()}
             self._folder = self._find_folder()
             with self._open(MANIFEST) as member:
                 self.manifest = _manifest(member.read(HEAD_BYTES))
@@ -149,19 +151,16 @@ class Reader:
         if left or total.hexdigest() != part.sha256:
             raise damaged(f"{name} does not match its size and checksum in the manifest")
 
-    def _find_folder(self) -> PurePosixPath:
+    def _find_folder(self) -> PureWindowsPath:
         """Some browsers unpack a download, and zipping it again puts it in a folder."""
-        paths = map(PurePosixPath, self._zip.namelist())
-        folders = [path.parent for path in paths if path.name == MANIFEST]
+        folders = [path.parent for path in self._members if path.name == MANIFEST]
         if len(folders) != 1:
             raise _foreign(f"it has {len(folders) or 'no'} {MANIFEST}")
         return folders[0]
 
     def _open(self, name: str) -> IO[bytes]:
-        try:
-            info = self._zip.getinfo(str(self._folder / name))
-        except KeyError:
-            raise damaged(f"{name} is missing") from None
+        if not (info := self._members.get(self._folder / name)):
+            raise damaged(f"{name} is missing")
         # With the other methods, zipfile unpacks a block of any size in one go.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _foreign(f"{name} is compressed by another method than deflate")

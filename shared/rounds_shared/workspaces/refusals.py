@@ -12,6 +12,10 @@ def too_large(what: str, limit: int) -> RoundsError:
     return RoundsError(Code.LIMIT_EXCEEDED, f"{what} is over the limit of {size}.")
 
 
+def holds_nothing(workspace: str) -> RoundsError:
+    return RoundsError(Code.NOT_FOUND, f"Workspace {workspace} holds nothing.")
+
+
 def holds_data(workspace: str) -> RoundsError:
     message = (
         f"Workspace {workspace} already holds data. Restore under another name, with --workspace, "

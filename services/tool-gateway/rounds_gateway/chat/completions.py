@@ -40,8 +40,8 @@ class Completions:
         grant = granted.get()
         return self._sessions if grant.is_total else self._sessions.of(grant.workspaces)
 
-    async def forget(self, workspace: str) -> None:
-        await self._sessions.forget(workspace)
+    async def forget(self, workspace: str) -> bool:
+        return await self._sessions.forget(workspace)
 
     async def start(
         self, content: bytes, headers: Mapping[str, str]

@@ -75,7 +75,7 @@ class Sessions:
         apart._owners = workspaces if len(workspaces) == 1 else frozenset()
         return apart
 
-    async def forget(self, workspace: str) -> None:
+    async def forget(self, workspace: str) -> bool:
         """Deletes every session with its agents, and those of the keys that open only it."""
         held = self._held_by(workspace)
         async with promptly():
@@ -84,6 +84,7 @@ class Sessions:
                 prefix, _, session = place.partition(" ")
                 await self._under(prefix)._remove(session)
             await self._redis.unlink(held)
+        return bool(places)
 
     async def open(self, session: str, request: str, *, repeated: bool, adding: int) -> Opened:
         """If a `repeated` request is the last one stored, its exchange is made again."""

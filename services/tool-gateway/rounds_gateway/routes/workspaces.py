@@ -17,6 +17,7 @@ from rounds_gateway.moving import Mover
 from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import WORKSPACE
 from rounds_shared.workspaces.archive import Manifest
+from rounds_shared.workspaces.refusals import holds_nothing
 
 router = APIRouter(tags=["Workspaces"])
 
@@ -65,12 +66,18 @@ async def restore(workspace: Workspace, request: Request, backend: UsesBackend) 
 
 
 @router.delete(
-    WORKSPACE, status_code=204, response_class=Response, responses=refusals(Code.WORKSPACE_BUSY)
+    WORKSPACE,
+    status_code=204,
+    response_class=Response,
+    responses=refusals(Code.NOT_FOUND, Code.WORKSPACE_BUSY),
 )
 async def delete_workspace(workspace: Workspace, request: Request, backend: UsesBackend) -> None:
     """Stops its work, and removes its agents, files, library and events for good."""
-    await Mover(backend.bus, workspace).delete()
-    await request.app.state.completions.forget(workspace)
+    found = await Mover(backend.bus, workspace).delete()
+    found |= await request.app.state.completions.forget(workspace)
+    if not found:
+        # Or someone who mistyped its name would believe the data gone.
+        raise holds_nothing(workspace)
 
 
 @contextmanager
