@@ -1,6 +1,7 @@
 """Hosts one kind of agent in a service: accepts messages, runs turns, and works the agenda."""
 
 import asyncio
+import random
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
@@ -83,7 +84,7 @@ class Host:
             async with aclosing(self._tasks), links.bus.connected(), aclosing(self._tasks):
                 self._turns = Runs(self._tasks, worker.drain)
                 self._tasks.repeat(pass_signals_on, 1)
-                self._tasks.repeat(self._take_due, AGENDA_SECONDS)
+                self._tasks.repeat(self._take_due, AGENDA_SECONDS / 2)
                 self._tasks.repeat(self._measure_backlog, BACKLOG_SECONDS)
                 try:
                     yield
@@ -151,6 +152,8 @@ class Host:
                 self._outboxes.nudge(name)
             elif len(self._alarms) < MOST_ALARMS and name not in self._alarms:
                 self._alarms.nudge(name)
+        # On a steady beat, a replica too busy for an item would be first to it each time it is due.
+        await asyncio.sleep(random.uniform(0, AGENDA_SECONDS))
 
     async def _measure_backlog(self) -> None:
         horizon = int(self._links.settings.lease_seconds * 1000) + 2000
