@@ -33,7 +33,8 @@ def scene_of(messages):
         text = json.dumps(message["content"]) if message["role"] == "user" else ""
         if found := [*ORDER.finditer(text)]:
             job, workspace, agent, steps = found[-1].groups()
-            papers = ["", *PAPER.findall(json.dumps(messages))]
+            # The system prompt has an example, which was never retrieved.
+            papers = ["", *PAPER.findall(json.dumps(messages[1:]))]
             return Scene(
                 workspace, agent, job, (*steps.split(),), found[-1][0], replies, papers[-1]
             )
