@@ -12,13 +12,13 @@ from shutil import which
 import pytest
 import yaml
 
-from deploy.checks.certificates import self_signed
 from deploy.checks.manifests import OVERLAYS, build, needs, of_kind, workloads
 from rounds.stack.programs import Program
 from rounds.stack.run import PACKAGES
 from rounds.stack.servers import Server, free_port
+from tests.support import credentials
 
-pytestmark = needs("kubectl", "etcd", "kube-apiserver", "kube-controller-manager", "openssl")
+pytestmark = needs("kubectl", "etcd", "kube-apiserver", "kube-controller-manager")
 
 CONTROLLERS = "deployment,replicaset,statefulset,serviceaccount,disruption"
 STRICTLY = ("--validate=strict", "--warnings-as-errors", "-f", "-")
@@ -71,7 +71,7 @@ def _start_api_server(start, folder):
         *[f"--listen-client-urls={store}", f"--advertise-client-urls={store}"],
         f"--listen-peer-urls=http://127.0.0.1:{peer}",
     )
-    certificate, key = self_signed(folder)
+    certificate = key = credentials.certificate(folder / "server.pem")
     (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
     start(
         "kube-apiserver",

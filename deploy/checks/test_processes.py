@@ -13,17 +13,17 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError
 
-from deploy.checks.certificates import self_signed
 from deploy.checks.manifests import build, needs
 from deploy.checks.pods import Pods
 from rounds.stack import programs, servers
 from rounds.stack.run import PACKAGES
 from rounds_ao.keys import jwk
+from tests.support import credentials
 from tests.support.api import Api, eventually
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.s3 import FILES_URL, seaweed
 
-pytestmark = needs("kubectl", "weed", "openssl")
+pytestmark = needs("kubectl", "weed")
 
 KEY = secrets.token_hex(24)
 # Each starts as a number does, which NATS refuses unless it is quoted.
@@ -226,7 +226,7 @@ async def test_a_rolling_restart_fails_no_request(api, pods, model, session):
 @pytest.fixture
 def managed_servers(tmp_path):
     """NATS and Redis that speak only TLS. Gives the secrets that lead to them."""
-    certificate, key = self_signed(tmp_path)
+    certificate = key = credentials.certificate(tmp_path / "server.pem")
     found = programs.obtain([programs.NATS, programs.REDIS])
     broker = servers.nats(found[programs.NATS], tmp_path / "nats")
     broker.arguments += ["--tls", f"--tlscert={certificate}", f"--tlskey={key}"]
