@@ -171,7 +171,7 @@ async def test_a_turn_outlives_a_nats_node_that_falls_silent(api, pods, model, s
         async with session.get(f"{api.base}/turns/{turn}") as response:
             return (await response.json()).get("status") == "done"
 
-    await eventually(is_done, 120)
+    await eventually(is_done, 60)
     assert len(await api.said("user", "scout")) == 1
 
 

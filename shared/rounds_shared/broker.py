@@ -11,6 +11,7 @@ import structlog
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
+from nats.aio.transport import TcpTransport
 
 from rounds_shared.settings import Settings, SetupError
 
@@ -18,6 +19,8 @@ log = structlog.get_logger()
 
 CONNECT_SECONDS = 30
 LEAVE_SECONDS = 2
+# A silent server is left at the third, well before the command gives up on a request.
+PING_SECONDS = 3
 
 Receiver = Callable[[Msg], Awaitable[None]]
 
@@ -38,6 +41,15 @@ def security(settings: Settings) -> dict[str, Any]:
     return options
 
 
+class _Client(Client):
+    async def _process_op_err(self, e: Exception) -> None:
+        """Before it tries another server, nats-py would wait for a silent one to take the rest."""
+        link = self._transport
+        if self.is_connected and isinstance(link, TcpTransport) and link._bare_io_writer:
+            link._bare_io_writer.transport.abort()
+        await super()._process_op_err(e)
+
+
 class Broker:
     def __init__(self, url: str, service: str, options: dict[str, Any]) -> None:
         self._servers = [server.strip() for server in url.split(",") if server.strip()]
@@ -53,7 +65,7 @@ class Broker:
         self._receivers.append((subject, queue, receiver))
 
     async def open(self) -> None:
-        self.client = Client()
+        self.client = _Client()
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 await self._connect()
@@ -97,7 +109,7 @@ class Broker:
             name=self._service,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
-            ping_interval=10,
+            ping_interval=PING_SECONDS,
             error_cb=self._note_error,
             reconnected_cb=self._forget_errors,
             **self._options,
