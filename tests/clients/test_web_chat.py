@@ -154,3 +154,16 @@ async def test_with_keys_it_asks_for_one_and_then_works(api, stack, page, model)
     model.script("interaction", say("Welcome in"))
     await send(page, "Hello")
     await expect(page.get_by_text("Welcome in")).to_be_visible()
+
+    # At the rate limit a message is held, and an idle agent's files cost no request.
+    asked = []
+    page.on("request", lambda sent: asked.append(sent.url.rpartition("/")[2]))
+    limited = {"error": {"code": "rate_limited", "message": "Wait 1 s."}}
+    await page.route("**/message", lambda route: route.fulfill(status=429, json=limited), times=1)
+    model.script("interaction", say("Held, then heard"))
+    await send(page, "Again")
+    await expect(page.get_by_text("Wait 1 s.")).to_be_visible()
+    await expect(page.get_by_text("Held, then heard")).to_be_visible()
+    await page.wait_for_event("requestfinished", lambda sent: sent.url.endswith("/agents"))
+    await page.get_by_role("button", name="report.md").first.click()
+    assert "files" not in asked

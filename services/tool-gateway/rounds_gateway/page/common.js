@@ -20,12 +20,15 @@ export async function call(path, init = {}) {
   const key = sessionStorage.getItem("key");
   const headers = { ...init.headers, ...(key && { Authorization: `Bearer ${key}` }) };
   const reply = await fetch(base + path, { ...init, headers });
-  if ([401, 403].includes(reply.status)) askForKey((await reply.clone().json()).error);
+  if ([401, 403].includes(reply.status)) askForKey((await refusalIn(reply)) ?? {});
   return reply;
 }
 
+/** Nothing, if the reply is a proxy's. */
+export const refusalIn = (reply) => reply.clone().json().then((body) => body.error, () => undefined);
+
 function askForKey(error) {
-  if (error.code === "invalid_request" || byId("access").open) return;
+  if (!["unauthorized", "forbidden"].includes(error.code) || byId("access").open) return;
   const wasWrong = error.code === "unauthorized" && sessionStorage.getItem("key");
   byId("refusal").textContent =
     error.code === "forbidden" ? error.message : wasWrong ? "This key is not known." : "";
@@ -40,7 +43,8 @@ export async function request(path, init) {
   const body = await (isJson ? reply.json() : reply.text());
   // A failed turn is an answer, though its status is 502.
   if (reply.ok || body.status) return body;
-  throw Object.assign(new Error(body.error?.message ?? reply.statusText), { status: reply.status });
+  const { message = reply.statusText, code } = body.error ?? {};
+  throw Object.assign(new Error(message), { status: reply.status, code });
 }
 
 /** The frames of an event stream. EventSource cannot send a key. */

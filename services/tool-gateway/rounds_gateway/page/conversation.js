@@ -91,7 +91,9 @@ async function deliver(body) {
     // If it ended while no page was open, its event may be older than those shown.
     if ((await post("/message", body)).status !== "working") end(body.id);
   } catch (error) {
-    if (!error.status || [401, 503].includes(error.status)) return setTimeout(deliver, RETRY_MS, body);
+    const isLimited = error.code === "rate_limited";
+    if (isLimited) complain(error);
+    if (isLimited || !error.status || [401, 503].includes(error.status)) return setTimeout(deliver, RETRY_MS, body);
     end(body.id);
     place(body.id).asked.replaceChildren();
     byId("text").value ||= body.message;

@@ -1,6 +1,6 @@
 // Connects the page's parts to each other and to the event stream.
 
-import { byId, call, complain, frames, options, workspace } from "./common.js";
+import { byId, call, complain, frames, options, refusalIn, workspace } from "./common.js";
 import { handlers, resume, send } from "./conversation.js";
 import { importFiles, refreshAgents, refreshLibrary } from "./side.js";
 import { refreshWaiting } from "./waiting.js";
@@ -9,18 +9,25 @@ const SHOWN = Number(options.get("last")) || 100;
 const RECONNECT_MS = 2000;
 let cursor = null;
 
+// A busy workspace must not use up the key's rate limit, which a team may share.
+const QUICK_REFRESHES_A_MINUTE = 10;
 let refreshing;
+let recent = 0;
 function refresh() {
-  // One request for a burst of events. A failure here shows as a lost connection.
-  refreshing ??= setTimeout(() => {
+  // One round of requests for a burst of events. An outage shows as a lost connection.
+  refreshing ??= setTimeout(async () => {
     refreshing = null;
-    Promise.allSettled([refreshWaiting(), refreshAgents()]);
-  }, 300);
+    recent += 1;
+    setTimeout(() => (recent -= 1), 60_000);
+    const outcomes = await Promise.allSettled([refreshWaiting(), refreshAgents()]);
+    if (outcomes.some(({ reason }) => reason?.code === "rate_limited")) refresh();
+  }, recent < QUICK_REFRESHES_A_MINUTE ? 300 : 3000);
 }
 
+/** Until the stream ends. Gives the reason, if it is refused. */
 async function hear() {
   const reply = await call(`/events?${cursor === null ? `last=${SHOWN}` : `after=${cursor}`}`);
-  if (!reply.ok) return;
+  if (!reply.ok) return refusalIn(reply);
   byId("connection").textContent = "";
   // After the events that were missed, so that the conversation keeps its order.
   setTimeout(resume, 300);
@@ -34,8 +41,9 @@ async function hear() {
 }
 
 async function listen() {
-  await hear().catch(console.warn);
-  byId("connection").textContent = "Not connected. Trying again…";
+  const refusal = byId("access").open ? null : await hear().catch(console.warn);
+  const why = refusal?.code === "rate_limited" ? refusal.message : "Not connected. Trying again…";
+  byId("connection").textContent = byId("access").open ? "" : why;
   setTimeout(listen, RECONNECT_MS);
 }
 

@@ -6,9 +6,18 @@ import { button, byId, el, open, quiet, request, show } from "./common.js";
 const when = (time) => (time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "never");
 const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
+let known = new Map();
+
+/** An agent's files change only as its history grows, so most need no request. */
+async function withFiles(agent) {
+  const stamp = JSON.stringify(agent);
+  return [stamp, known.get(stamp) ?? { ...agent, ...(await request(`/agents/${agent.id}/files`)) }];
+}
+
 export async function refreshAgents() {
-  const [{ agents }, { watches }] = await Promise.all([request("/agents"), request("/watches")]);
-  await Promise.all(agents.map(async (agent) => Object.assign(agent, await request(`/agents/${agent.id}/files`))));
+  const [listed, { watches }] = await Promise.all([request("/agents"), request("/watches")]);
+  known = new Map(await Promise.all(listed.agents.map(withFiles)));
+  const agents = [...known.values()];
   show(byId("agents"), [agents, watches], () =>
     agents.length ? agents.map((agent) => card(agent, watches)) : [quiet("One is made for each topic that you ask about.")]);
 }
