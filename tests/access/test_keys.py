@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, MCPError, StdioServerParameters
 
+from rounds_gateway.chat.sessions import Sessions
 from rounds_shared.environment import KEY
 from rounds_shared.keys import read_keys
 from rounds_shared.settings import SetupError, load_settings
@@ -95,6 +96,25 @@ async def test_sessions_belong_to_the_keys_of_the_same_workspaces(gateway, holde
         left = [await sessions(key) for key in (WARD, LAB, ADMIN)]
         assert left == [{}, {"s": 2}, {"of nobody": 2}]
         assert await redis.keys("*ward*") == []
+
+
+async def test_a_deletion_takes_just_the_sessions_that_hold_the_workspaces_words(redis):
+    sessions = Sessions(redis, "gw", 60)
+
+    async def talk(session, workspace):
+        opened = await sessions.open(session, "", repeated=False, adding=0)
+        await sessions.append(opened, [{"role": "user", "content": "Hi"}], workspace)
+
+    await talk("reused", "ward")
+    await sessions.delete("reused")
+    await talk("reused", "lab")
+    await talk("moved on", "ward")
+    # As if its lifetime had passed since then, while it was kept alive in another workspace.
+    await redis.zrem("gw:sessions-in:ward", "gw moved on")
+    await talk("moved on", "lab")
+
+    await sessions.forget("ward")
+    assert [session.id for session in (await sessions.listing(0, 10)).data] == ["reused"]
 
 
 async def test_the_mcp_bridge_carries_the_key_and_passes_on_a_refusal(gateway):

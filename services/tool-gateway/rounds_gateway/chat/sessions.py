@@ -27,6 +27,7 @@ for i = 8, #ARGV do redis.call('RPUSH', messages, ARGV[i]) end
 redis.call('HSET', state, 'version', version, 'request', request, 'before', keep)
 local now = tonumber(redis.call('TIME')[1])
 -- The caller's index, then those of the workspaces whose words the session holds.
+for i = 4, #KEYS do redis.call('HSET', state, KEYS[i], '') end
 for i = 3, #KEYS do
   redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', now)
   redis.call('ZADD', KEYS[i], now + seconds, i == 3 and id or place)
@@ -60,6 +61,8 @@ class Opened:
     messages: list[Json]
     version: str
     request: str
+    held_by: frozenset[str] = frozenset()
+    """The indexes of the workspaces that have spoken in it."""
 
 
 class Sessions:
@@ -82,7 +85,10 @@ class Sessions:
             places: Any = await self._redis.zrange(held, 0, -1)
             for place in places:
                 prefix, _, session = place.partition(" ")
-                await self._under(prefix)._remove(session)
+                theirs = self._under(prefix)
+                # It may have been deleted since, and its id used for another.
+                if await self._redis.hexists(theirs._keys(session)[1], held):
+                    await theirs._remove(session)
             await self._redis.unlink(held)
         return bool(places)
 
@@ -98,7 +104,9 @@ class Sessions:
         if sum(map(len, stored)) + adding > limits.CHAT_BODY_BYTES:
             reason = f"The session is at the limit of {limits.CHAT_BODY_BYTES >> 20} MB."
             raise RoundsError(Code.LIMIT_EXCEEDED, f"{reason} Start another.", "session_id")
-        return Opened(session, list(map(from_json, stored)), last.get("version", ""), request)
+        held_by = frozenset(field for field in last if field.startswith(self._held_by("")))
+        version = last.get("version", "")
+        return Opened(session, list(map(from_json, stored)), version, request, held_by)
 
     async def append(
         self, opened: Opened, messages: list[Json], workspace: str | None = None
@@ -107,7 +115,11 @@ class Sessions:
         head = [opened.id, opened.version, uuid.uuid4().hex, opened.request, len(opened.messages)]
         written = (to_json(message, inf_nan_mode="null") for message in messages)
         owners = self._owners | ({workspace} if workspace else set())
-        keys = [*self._keys(opened.id), self._index, *map(self._held_by, owners)]
+        keys = [
+            *self._keys(opened.id),
+            self._index,
+            *opened.held_by.union(map(self._held_by, owners)),
+        ]
         place = f"{self._prefix} {opened.id}"
         async with promptly():
             stored = await self._append(keys, [*map(str, head), self._seconds, place, *written])
