@@ -4,6 +4,7 @@ The provider is not made global: FastAPI and the MCP library would add spans of 
 URLs and error messages that can hold a user's words.
 """
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -11,6 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from opentelemetry.trace import INVALID_SPAN, Span, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from rounds_contracts.base import COORDINATOR
 from rounds_contracts.errors import RoundsError
 
 HEADER = "traceparent"
@@ -73,6 +75,11 @@ def fail(failed: Span, kind: str) -> None:
     """Only the kind of failure, since its message can quote a user or a source."""
     failed.set_status(StatusCode.ERROR)
     failed.set_attribute("error.type", str(kind))
+
+
+def veiled(agent: str) -> str:
+    """Stands for an agent's id, which is made of the words of a user's question."""
+    return agent if agent == COORDINATOR else hashlib.sha256(agent.encode()).hexdigest()[:12]
 
 
 def traceparent() -> str | None:

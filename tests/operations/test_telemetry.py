@@ -1,6 +1,7 @@
 """Traces, metrics, logs and probes."""
 
 import asyncio
+import hashlib
 import json
 import subprocess
 import sys
@@ -78,6 +79,13 @@ async def test_one_trace_follows_a_message_even_to_the_replica_that_resumes_it(
             await asyncio.to_thread(exporting.__exit__, None, None, None)
 
     assert PRIVATE.encode() not in collector.received
+    agents = {
+        attribute.value.string_value
+        for span in collector.spans
+        for attribute in span.attributes
+        if attribute.key == "gen_ai.agent.id"
+    }
+    assert agents == {"interaction", hashlib.sha256(b"dmd").hexdigest()[:12]}
     collector.spans = [span for span in collector.spans if span.trace_id.hex() == TRACE]
     assert collector.ancestry("source pubmed") == [
         "POST /agents/interaction/{workspace}/message",
@@ -168,7 +176,7 @@ try:
     except KeyError as error:
         raise ExceptionGroup(words, [ValueError(words)]) from error
 except Exception:
-    log.exception("failed", text=words)
+    log.exception("failed", text=words, agent="ward/" + words, alarm="ward/" + words + "/1")
 log.warning("refused", error="hunter2-redis, nats-token-1, team=key-1 and sk-provider")
 logging.getLogger("library").warning("cannot read %s", words)
 """

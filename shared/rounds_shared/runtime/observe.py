@@ -24,7 +24,7 @@ def turn(address: Address, turn: str, traceparent: str | None) -> AbstractContex
     attributes = {
         "rounds.workspace": address.workspace,
         "rounds.turn": turn,
-        "gen_ai.agent.id": address.agent,
+        "gen_ai.agent.id": tracing.veiled(address.agent),
     }
     return tracing.span("invoke_agent", attributes, parent=traceparent or "")
 
