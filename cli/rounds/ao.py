@@ -20,25 +20,29 @@ Tags = Annotated[list[str], typer.Argument(metavar="NAME=VALUE...", help="Tags, 
 WriteId = Annotated[
     str | None, typer.Option("--id", help="A repeat with the same id writes nothing more.")
 ]
+# Without -w, which would be found in such an id.
+KeysWorkspace = Annotated[str, typer.Option("--workspace", help="One that your API key opens.")]
 Approval = Annotated[str, typer.Argument(help="The approval's id.")]
 
 
-def _commands(context: typer.Context, workspace: str = "default") -> "Commands":
+def _commands(context: typer.Context, workspace: str) -> "Commands":
     from rounds.ao_commands import Commands
 
     return Commands(context.with_resource(loaded_settings()), workspace)
 
 
 @app.command()
-def address(context: typer.Context) -> None:
+def address(context: typer.Context, workspace: Workspace = "default") -> None:
     """Show the wallet's address, making the wallet if there is none."""
-    _commands(context).address()
+    _commands(context, workspace).address()
 
 
 @app.command()
-def spawn(context: typer.Context, write_id: WriteId = None) -> None:
+def spawn(
+    context: typer.Context, write_id: WriteId = None, workspace: Workspace = "default"
+) -> None:
     """Make an empty process."""
-    _commands(context).spawn(write_id)
+    _commands(context, workspace).spawn(write_id)
 
 
 @app.command("eval", context_settings=TAKES_IDS)
@@ -48,9 +52,10 @@ def evaluate(
     code: Annotated[str | None, typer.Argument(help="Lua code.")] = None,
     file: Annotated[Path | None, typer.Option(help="Take the code from this file.")] = None,
     write_id: WriteId = None,
+    workspace: KeysWorkspace = "default",
 ) -> None:
     """Run Lua code in a process of yours."""
-    _commands(context).evaluate(process, code, file, write_id)
+    _commands(context, workspace).evaluate(process, code, file, write_id)
 
 
 @app.command(context_settings=TAKES_IDS)
@@ -61,15 +66,18 @@ def send(
     data: Annotated[str | None, typer.Option(help="The message's data.")] = None,
     file: Annotated[Path | None, typer.Option(help="Take the data from this file.")] = None,
     write_id: WriteId = None,
+    workspace: KeysWorkspace = "default",
 ) -> None:
     """Send a process a message, and wait for its reply."""
-    _commands(context).send(process, tags, data, file, write_id)
+    _commands(context, workspace).send(process, tags, data, file, write_id)
 
 
 @app.command(context_settings=TAKES_IDS)
-def read(context: typer.Context, process: Process, tags: Tags) -> None:
+def read(
+    context: typer.Context, process: Process, tags: Tags, workspace: KeysWorkspace = "default"
+) -> None:
     """Show what a process would reply, changing nothing."""
-    _commands(context).read(process, tags)
+    _commands(context, workspace).read(process, tags)
 
 
 @app.command(context_settings=TAKES_IDS)
@@ -77,9 +85,10 @@ def result(
     context: typer.Context,
     process: Process,
     message: Annotated[str, typer.Argument(help="The message's id.")],
+    workspace: KeysWorkspace = "default",
 ) -> None:
     """Show the result of a message that was sent earlier."""
-    _commands(context).result(process, message)
+    _commands(context, workspace).result(process, message)
 
 
 @app.command(context_settings=TAKES_IDS)
@@ -92,9 +101,10 @@ def query(
     action: Annotated[str | None, typer.Option(help="Their Action tag.")] = None,
     first: Annotated[int, typer.Option(help="How many, up to 100.")] = 10,
     after: Annotated[str | None, typer.Option(help="The last page's endCursor.")] = None,
+    workspace: KeysWorkspace = "default",
 ) -> None:
     """List messages, the newest first."""
-    _commands(context).query(
+    _commands(context, workspace).query(
         processId=process, fromProcessId=sender, action=action, first=first, after=after
     )
 

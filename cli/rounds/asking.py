@@ -32,13 +32,13 @@ class Exchange:
         Thread(target=self._follow, daemon=True).start()
         try:
             self._listening.wait(FEED_SECONDS)
-            self._line.send(self._id, question, reply_to)
-            turn = self._line.finished(None, self._id)
+            self._line.send(self._id, question, reply_to, self._over)
+            turn = self._line.finished(None, self._id, self._over)
             self._ended.wait(FEED_SECONDS)
             outcomes = [self._tell(turn)]
             for late in turn.pending:
                 screen.note(f"Waiting for {late.agent}…")
-                outcomes.append(self._tell(self._line.finished(late.agent, late.turn)))
+                outcomes.append(self._tell(self._line.finished(late.agent, late.turn, self._over)))
             return all(outcomes)
         finally:
             self._over.set()
@@ -48,6 +48,8 @@ class Exchange:
         self._over.set()
         if self._line.cancel(self._id):
             screen.note("Cancelled.")
+        else:
+            screen.error("Rounds did not confirm the cancellation, so the turn may go on.")
 
     def _follow(self) -> None:
         for event in self._line.events(self._listening, self._over):

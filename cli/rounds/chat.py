@@ -12,12 +12,14 @@ from rounds import screen
 from rounds.client import CHANNEL, Client
 from rounds.connecting import with_client
 from rounds.conversing import converse, succeeded
-from rounds_contracts.errors import RoundsError
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.turns import Question, Questions, Turn
 from rounds_shared.settings import Settings
 from rounds_shared.tasks import Tasks
 
 WELCOME = "Ask about a topic. Ctrl-C cancels a turn or puts a question off; Ctrl-D leaves."
+# No later message would fare better.
+_SHUT_OUT = (Code.UNAUTHORIZED, Code.FORBIDDEN)
 
 
 def chat(settings: Settings, workspace: str) -> None:
@@ -50,6 +52,8 @@ class _Chat:
             try:
                 await self._exchange()
             except RoundsError as error:
+                if error.code in _SHUT_OUT:
+                    raise
                 screen.error(str(error))
 
     async def _exchange(self) -> None:
@@ -73,10 +77,13 @@ class _Chat:
                 turn.result()
 
     async def _open_question(self) -> Question | None:
-        with suppress(RoundsError):
+        try:
             questions = Questions(**await self._client.request("GET", "/questions")).questions
-            return next((q for q in questions if q.id not in self._put_off), None)
-        return None
+        except RoundsError as error:
+            if error.code in _SHUT_OUT:
+                raise
+            return None
+        return next((q for q in questions if q.id not in self._put_off), None)
 
     async def _read(self, prompt: str) -> str:
         if self._prompt:

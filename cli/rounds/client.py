@@ -1,18 +1,21 @@
 """One workspace at a gateway."""
 
 import asyncio
-import json
+import threading
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.parse import quote
 
 import aiohttp
 
 from rounds.line import CHANNEL as CHANNEL
+from rounds.line import OUTAGE_SECONDS as OUTAGE_SECONDS
 from rounds.line import Line
-from rounds.refusals import refusal
+from rounds.refusals import parsed, refusal
 from rounds_contracts.base import COORDINATOR
 from rounds_contracts.checks import Checked
 from rounds_contracts.errors import Code, RoundsError
@@ -21,13 +24,15 @@ from rounds_contracts.records import Export, ImportReport, Results, Search
 from rounds_contracts.turns import Turn
 from rounds_shared.http import Frame, open_session, read_frames
 
+T = TypeVar("T")
+
 
 class Client:
     def __init__(self, url: str, workspace: str, key: str | None = None) -> None:
         self.line = Line(url, workspace, key)
-        self._url, self._base = url, self.line.base
-        self._session = open_session(url, aiohttp.ClientTimeout(sock_connect=5))
-        self._session.headers.update(bearing(key))
+        self._url, self._base = self.line.url, self.line.base
+        self._session = open_session(self._url, aiohttp.ClientTimeout(sock_connect=5))
+        self._session.headers.update(self.line.credentials)
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -38,10 +43,10 @@ class Client:
         with path.open("rb") as file:
             async with self._reply("POST", "/library", data=file, **options) as reply:
                 while line := await reply.content.readline(max_line_length=2**24):
-                    if "error" in (step := json.loads(line)):
-                        raise refusal(self._url, step)
-                    if step.get("report"):
+                    if (step := parsed(line)).get("report"):
                         return ImportReport.model_validate(step["report"])
+                    if "records" not in step:
+                        raise refusal(self._url, step, reply.status)
                     on_progress(step["records"])
         raise RoundsError(Code.UNAVAILABLE, f"Rounds stopped answering at {self._url}.")
 
@@ -81,18 +86,18 @@ class Client:
                 method, (root or self._base) + path, **options
             ) as reply:
                 # A failed turn is an answer, though its status is 502.
-                if not reply.ok and "status" not in await reply.json():
-                    raise refusal(self._url, await reply.json())
+                if not reply.ok and "pending" not in (body := parsed(await reply.read())):
+                    raise refusal(self._url, body, reply.status)
                 yield reply
         except aiohttp.ClientError as error:
             raise refusal(self._url) from error
 
     async def send(self, turn: str, message: str, reply_to: str | None) -> Turn:
-        return Turn(**await asyncio.to_thread(self.line.send, turn, message, reply_to))
+        return Turn(**await in_thread(partial(self.line.send, turn, message, reply_to)))
 
     async def finished(self, agent: str, turn_id: str) -> Turn:
         specialist = None if agent == COORDINATOR else agent
-        return Turn(**await asyncio.to_thread(self.line.finished, specialist, turn_id))
+        return Turn(**await in_thread(partial(self.line.finished, specialist, turn_id)))
 
     async def check(self, text: str) -> Checked:
         return Checked.model_validate(await self.request("POST", "/check", json={"text": text}))
@@ -124,8 +129,27 @@ class Client:
 
     async def request(self, method: str, path: str, **options: Any) -> Any:
         async with self._reply(method, path, **options) as reply:
-            return {} if reply.status == 204 else await reply.json()
+            if not (body := parsed(await reply.read())) and reply.status != 204:
+                raise refusal(self._url, body, reply.status)
+            return body
 
 
-def bearing(key: str | None) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key}"} if key else {}
+async def in_thread(work: Callable[[threading.Event], T]) -> T:
+    """The event is set once nobody waits.
+
+    With `asyncio.to_thread`, a few long waits would fill its pool and hold up the program's exit.
+    """
+    outcome, closed = Future[T](), threading.Event()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(closed))
+        except Exception as error:  # noqa: BLE001 - raised again in the caller
+            outcome.set_exception(error)
+
+    outcome.set_running_or_notify_cancel()
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return await asyncio.wrap_future(outcome)
+    finally:
+        closed.set()

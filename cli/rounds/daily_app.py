@@ -69,12 +69,12 @@ def logs(lines: Annotated[int, typer.Option("--lines", "-n", min=0)] = 50) -> No
 
 
 @app.command()
-def doctor() -> None:
+def doctor(workspace: Workspace = "doctor") -> None:
     """Try the servers, the model and each source, and say how to mend what fails."""
     with loaded_settings() as settings:
         from rounds import doctor
 
-        perform(doctor.WORKSPACE, doctor.doctor, settings)
+        perform(workspace, doctor.doctor, settings)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 from rounds import screen
 from rounds.client import Client
-from rounds_contracts.errors import RoundsError
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import SOURCE_NAMES, Search
 from rounds_shared.models import open_model
 from rounds_shared.models.extractive import say
@@ -31,6 +31,8 @@ async def _services(client: Client) -> tuple[str, str]:
 
 async def _model(settings: Settings) -> tuple[str, str]:
     name = f"The model, {settings.model}"
+    if settings.url:
+        name += " (as set here: the gateway's may differ)"
     try:
         async with open_model(settings, lambda _: say("")) as model:
             await model.summarise("user: Hello")
@@ -46,7 +48,10 @@ async def _sources(client: Client) -> list[tuple[str, str]]:
     try:
         results = await client.search(Search(workspace=WORKSPACE, query="aspirin", limit=1))
     except RoundsError as error:
-        return [("The sources", f"{error} Read `rounds logs`.")]
+        advice = " Name one of those with --workspace." if error.code == Code.FORBIDDEN else ""
+        if error.problem.type == "server_error":
+            advice = " Read `rounds logs`."
+        return [("The sources", f"{error}{advice}")]
     findings = []
     for source in results.searched:
         name = SOURCE_NAMES[source.source]

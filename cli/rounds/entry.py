@@ -8,8 +8,6 @@ import argparse
 import os
 import sys
 
-from rounds_contracts import limits
-
 INTERRUPTED = 130
 
 
@@ -25,14 +23,15 @@ def main() -> None:
 def _ask_at_once(arguments: list[str]) -> int | None:
     from rounds import asking, screen
     from rounds.stack import warm
+    from rounds_contracts import limits
 
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("question", nargs="*")
     parser.add_argument("--workspace", "-w", default="default")
     parser.add_argument("--reply-to")
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--url", default=os.environ.get("ROUNDS_URL"))
-    parser.add_argument("--key", default=os.environ.get("ROUNDS_KEY"))
+    parser.add_argument("--url")
+    parser.add_argument("--key")
     try:
         given, others = parser.parse_known_args(arguments)
     except argparse.ArgumentError:
@@ -42,8 +41,9 @@ def _ask_at_once(arguments: list[str]) -> int | None:
     question = " ".join(given.question)
     if others or not question.strip() or len(question) > limits.MESSAGE_CHARS:
         return None
+    url, key = given.url or os.environ.get("ROUNDS_URL"), given.key or os.environ.get("ROUNDS_KEY")
     try:
-        found = warm.find(given.workspace, given.url, given.key)
+        found = warm.find(given.workspace, url, key)
         return asking.ask(*found, question, given.reply_to, given.json) if found else None
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -13,9 +13,9 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from rounds.client import bearing
 from rounds.connecting import key_for
-from rounds.refusals import refusal
+from rounds.line import bearing
+from rounds.refusals import parsed, refusal
 from rounds.stack import background
 from rounds_contracts.instructions import MCP_INSTRUCTIONS
 from rounds_shared.settings import Settings, SetupError
@@ -77,8 +77,9 @@ class _Bridge:
 async def _raise_if_turned_away(response: httpx2.Response) -> None:
     """The package would hide the reason."""
     if response.status_code in (401, 403, 421, 429):
-        await response.aread()
-        raise MCPError(types.INVALID_REQUEST, str(refusal(str(response.url), response.json())))
+        where = f"{response.url.scheme}://{response.url.netloc.decode()}"
+        refused = refusal(where, parsed(await response.aread()), response.status_code)
+        raise MCPError(types.INVALID_REQUEST, str(refused))
 
 
 def _for_host(error: BaseException) -> MCPError:

@@ -28,7 +28,11 @@ class Root(TyperGroup):
             if word == "--":
                 rest += [word, *words]
             elif word.partition("=")[0] in _SETTINGS:
-                first += [word, *islice(words, "=" not in word)]
+                value = list(islice(words, "=" not in word))
+                if not value and "=" not in word:
+                    # Or it would take the command's name for its value.
+                    return super().parse_args(ctx, [word])
+                first += [word, *value]
             else:
                 rest.append(word)
         return super().parse_args(ctx, first + rest)

@@ -1,5 +1,7 @@
 """What a command must know of its environment before it pays for loading the settings."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -7,7 +9,6 @@ from urllib.request import getproxies, proxy_bypass
 from platformdirs import user_data_path
 
 PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-HTTP_URL = r"https?://[^/\s]"
 # What a header can carry, less the comma.
 KEY = r"[!-+\--~]+"
 
@@ -18,6 +19,12 @@ class SetupError(Exception):
 
 def usual_data() -> Path:
     return user_data_path("rounds")
+
+
+def is_http_url(url: str) -> bool:
+    with suppress(ValueError):
+        return bool(re.match(r"https?://[^/\s]", url)) and urlsplit(url).port != 0
+    return False
 
 
 def proxy_for(url: str) -> str | None:

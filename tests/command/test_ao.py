@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 
 from rounds.main import app
 from tests.support.ao import PROCESS, tags
+from tests.support.keys import KEYS, WARD
 from tests.support.model import say, tool, use
-from tests.support.stack import as_environment
+from tests.support.stack import GATEWAY, as_environment
 
 HYPHENATED = "-w" + PROCESS[2:]
 
@@ -37,6 +38,13 @@ def run(rounds):
         return result
 
     return invoke
+
+
+async def test_a_teams_key_serves_in_its_own_workspace(api, stack, rounds, run):
+    rounds.settings |= {"url": (await stack.add(GATEWAY, api_keys=KEYS)).url, "key": WARD}
+    for command in (["ao", "address"], ["ao", "read", HYPHENATED, "Action=Ping"], ["doctor"]):
+        assert "but for: ward" in (await run(*command, code=1)).output
+        await run(*command, "--workspace", "ward")
 
 
 async def test_each_command_reaches_the_network(api, run, network, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 from rounds.line import Line
 from rounds.stack import state
 from rounds_contracts.names import WORKSPACE_NAME
-from rounds_shared.environment import HTTP_URL, KEY, usual_data
+from rounds_shared.environment import KEY, is_http_url, usual_data
 
 
 def find(workspace: str, url: str | None, key: str | None) -> tuple[Line, Path | None] | None:
@@ -15,7 +15,7 @@ def find(workspace: str, url: str | None, key: str | None) -> tuple[Line, Path |
     if not re.fullmatch(WORKSPACE_NAME, workspace) or (key and not re.fullmatch(KEY, key)):
         return None
     if url:
-        return (Line(url.rstrip("/"), workspace, key), None) if re.match(HTTP_URL, url) else None
+        return (Line(url.rstrip("/"), workspace, key), None) if is_http_url(url) else None
     data = Path(os.environ.get("ROUNDS_DATA") or usual_data()).expanduser().resolve()
     found, given = state.read(data), state.variables()
     if not (found and found.url and given.items() <= found.variables.items()):

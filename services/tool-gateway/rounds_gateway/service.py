@@ -31,6 +31,7 @@ from rounds_gateway.routes import (
     watches,
     workspaces,
 )
+from rounds_gateway.server import SWEEP_SECONDS as SWEEP_SECONDS
 from rounds_gateway.server import serving
 from rounds_shared.connections import connect
 from rounds_shared.settings import Settings
