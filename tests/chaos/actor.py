@@ -53,7 +53,7 @@ def coordinate(scene, number):
     calls = [tool("send_message", message=f"Starting {mark}")] * ("tell" in scene.steps)
     if "ask" in scene.steps:
         calls.append(tool("create_agent", name=scene.agent, description=mark))
-    return use(*calls, delegate(scene.agent, scene.order))
+    return use(*calls, delegate(scene.agent, scene.order), text=mark)
 
 
 def research(scene, number):
@@ -66,4 +66,4 @@ def research(scene, number):
         "ask": tool("send_message", message=f"Question {mark}", is_question=True),
     }
     wanted = [call for step, call in calls.items() if step in scene.steps]
-    return use(*wanted) if wanted and not scene.replies else say(f"Answer {mark}")
+    return use(*wanted, text=mark) if wanted and not scene.replies else say(f"Answer {mark}")

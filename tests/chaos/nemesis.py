@@ -75,7 +75,7 @@ class Nemesis:
             if kind != "pause":
                 await self._replace(replica, entry)
             elif call:
-                await self._wake_late(replica, entry, call, race=fault.heads)
+                await self._wake_late(replica, entry, call)
             else:
                 await asyncio.sleep(1.2 * self._lease if aimed else fault.seconds)
                 _wake(replica, entry)
@@ -94,20 +94,18 @@ class Nemesis:
             gate.open()
         return None, None, None
 
-    async def _wake_late(self, replica, entry, call, *, race):
-        """With its reply in hand, once another has its turn: as that one waits, or has gone on."""
+    async def _wake_late(self, replica, entry, call):
+        """While its heir waits for the model, so that only the fence is in its way."""
         heir = self._outside.trap(lambda c: all(c[k] == call[k] for k in ("agent", "step")))
-        with suppress(TimeoutError):
+        try:
             _, gate = await asyncio.wait_for(heir, self._lease + AIM_SECONDS)
-            if race:
-                entry["taken"] = await self._lease_on(call)
-                _wake(replica, entry)
-                await asyncio.sleep(WAKING_SECONDS)
-                gate.open()
-                return
-            gate.open()
-            await asyncio.sleep(WAKING_SECONDS)
+        except TimeoutError:
+            _wake(replica, entry)
+            return
+        entry["taken"] = await self._lease_on(call)
         _wake(replica, entry)
+        await asyncio.sleep(WAKING_SECONDS)
+        gate.open()
 
     async def _lease_on(self, call):
         """Until when the caller's agent is taken. Nothing if Redis is away."""

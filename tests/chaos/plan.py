@@ -77,7 +77,7 @@ class Fault:
     at: float
     seconds: float
     heads: bool
-    """Settles whatever the fault has to choose."""
+    """Which replica to try first."""
 
 
 @dataclass(frozen=True)

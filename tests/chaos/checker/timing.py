@@ -27,8 +27,7 @@ def fencing(record):
         agents = record.raw["workspaces"][taken["workspace"]]["agents"]
         for entry in agents.get(taken["agent"], {}).get("journal", []):
             if entry["role"] == "assistant" and fault["end"] < entry["at"] < taken["until"]:
-                said = f"{entry['content']} {entry['tool_calls']}"
-                call = (mark := re.search(r" #(\d+)", said)) and calls[int(mark[1])]
+                call = (mark := re.search(r" #(\d+)", entry["content"])) and calls[int(mark[1])]
                 if call and (call["process"], call["step"]) == (fault["process"], taken["step"]):
                     yield f"{fault['process']} had lost its lease, yet reply{mark[0]} was kept"
 
