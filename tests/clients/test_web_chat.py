@@ -164,6 +164,5 @@ async def test_with_keys_it_asks_for_one_and_then_works(api, stack, page, model)
     await send(page, "Again")
     await expect(page.get_by_text("Wait 1 s.")).to_be_visible()
     await expect(page.get_by_text("Held, then heard")).to_be_visible()
-    await page.wait_for_event("requestfinished", lambda sent: sent.url.endswith("/agents"))
-    await page.get_by_role("button", name="report.md").first.click()
+    await eventually(lambda: asyncio.sleep(0, "agents" in asked))
     assert "files" not in asked

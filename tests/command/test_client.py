@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 import pytest
 from aiohttp import web
@@ -38,7 +38,7 @@ def test_a_malformed_url_is_refused(monkeypatch, url):
         load_settings()
 
 
-async def test_a_program_converses_through_a_proxy_and_can_stop_waiting(stack, model):
+async def test_a_program_converses_through_a_proxy_and_waits_for_many_turns(stack, model):
     api, threads = await stack.start(), set()
 
     async def proxy(request):
@@ -57,15 +57,14 @@ async def test_a_program_converses_through_a_proxy_and_can_stop_waiting(stack, m
         assert threads == {threading.current_thread()}
         assert client.file_url("dmd", "a.md").startswith(url)
 
-        model.script("interaction", say("Late", gate=Gate()))
+        model.script("interaction", say("Late", gate=(gate := Gate())))
         await client.send("slow?", "Hi", None)
         # More than any pool of threads holds.
         waits = asyncio.gather(*(client.finished("interaction", "slow?") for _ in range(33)))
         await asyncio.sleep(0)
         assert (await client.send("next", "Hi", None)).id == "next"
-        waits.cancel()
-        with suppress(asyncio.CancelledError):
-            await waits
+        gate.open()
+        assert {turn.message for turn in await waits} == {"Late"}
 
 
 async def test_a_chat_with_another_workspaces_key_ends(stack, rounds):
