@@ -9,11 +9,22 @@ UPLOAD_BYTES = 200 * 2**20
 # Holds the longest message even if every character is sent as two \u escapes.
 JSON_BODY_BYTES = 2 * 2**20
 CHAT_BODY_BYTES = 32 * 2**20
+# Parsed, an empty object takes 25 times its bytes, and a value's validation error 500 times.
+JSON_BODY_VALUES = 20_000
+CHAT_BODY_VALUES = 500_000
+# An agent stores a client's tools with each message, and sends them with each model call.
+CLIENT_TOOLS_BYTES = 2**20
+# The URL and the headers. Holds the longest query even if each character takes four % escapes.
+HEAD_BYTES = 2**19
 WAITING_MESSAGES = 1_000
 MODEL_CALLS_PER_TURN = 25
 PAGE_MESSAGES = 1_000
 SEARCH_RESULTS = 100
 RECORD_CHARS = 2_000_000
+# As it stands in its file, with its markup and escapes.
+RECORD_SOURCE_CHARS = 8 * RECORD_CHARS
+# Of the library's records in one reply.
+RESULT_CHARS = 16_000_000
 
 # A request is held this long at most; then the reply is "working" and the caller asks again.
 HOLD_SECONDS = 4.0

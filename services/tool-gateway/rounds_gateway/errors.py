@@ -1,5 +1,6 @@
 """Gives every failure one JSON shape, and refuses a body that is too large."""
 
+import re
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rounds_contracts import limits, workspaces
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Code, Problem, RoundsError
+from rounds_gateway.weighing import has_too_many_values
 from rounds_shared.tool_messages import InvalidMessagesError
 
 STATUS = {
@@ -124,8 +126,17 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        what, limit = _limit(scope["path"])
+        what, limit, most_values = _limit(scope["path"])
         declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+        pieces: list[bytes] = []
+
+        def count_values(message: Message, most: int) -> None:
+            pieces.append(message.get("body", b""))
+            if not message.get("more_body"):
+                whole = b"".join(pieces)
+                pieces.clear()
+                if has_too_many_values(whole, most):
+                    raise HTTPException(413, f"The body is over the limit of {most:,} JSON values.")
 
         async def limited() -> Message:
             nonlocal received
@@ -133,6 +144,8 @@ class BodyLimit:
                 message = await receive()
                 received += len(message.get("body", b""))
                 if received <= limit:
+                    if most_values:
+                        count_values(message, most_values)
                     return message
             # FastAPI turns any other exception from here into a parsing error.
             raise HTTPException(413, f"The {what} is over the limit of {limit >> 20} MB.")
@@ -140,11 +153,13 @@ class BodyLimit:
         await self._app(scope, limited, send)
 
 
-def _limit(path: str) -> tuple[str, int]:
+def _limit(path: str) -> tuple[str, int, int | None]:
+    """What the body is, its most bytes and, if it is JSON, its most values."""
     if path.startswith("/v1/"):
-        return "body", limits.CHAT_BODY_BYTES
-    if path.endswith("/library"):
-        return "upload", limits.UPLOAD_BYTES
-    if path.endswith("/restore"):
-        return "backup", workspaces.BACKUP_BYTES
-    return f"body, with room for {limits.MESSAGE_CHARS:,} characters,", limits.JSON_BODY_BYTES
+        return "body", limits.CHAT_BODY_BYTES, limits.CHAT_BODY_VALUES
+    if route := re.fullmatch(r"/agents/interaction/[^/]+/(library|restore)", path):
+        if route[1] == "library":
+            return "upload", limits.UPLOAD_BYTES, None
+        return "backup", workspaces.BACKUP_BYTES, None
+    what = f"body, with room for {limits.MESSAGE_CHARS:,} characters,"
+    return what, limits.JSON_BODY_BYTES, limits.JSON_BODY_VALUES

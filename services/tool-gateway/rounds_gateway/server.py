@@ -12,6 +12,7 @@ from fastapi import FastAPI
 
 from rounds_contracts import limits
 from rounds_gateway.backend import Backend
+from rounds_gateway.heads import LimitedHeads
 from rounds_gateway.observing import Observed
 from rounds_gateway.stopping import Stoppable
 from rounds_shared.http import local_url
@@ -29,6 +30,7 @@ async def serving(settings: Settings, backend: Backend, app: FastAPI) -> AsyncIt
     config = uvicorn.Config(
         Observed(stoppable),
         lifespan="off",
+        http=LimitedHeads,
         ws="none",
         log_config=None,
         # A URL can hold a user's search.

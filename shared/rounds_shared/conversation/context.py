@@ -68,6 +68,10 @@ class Context:
         if entry.role == "assistant":
             self._calls = len(entry.tool_calls) or 1
             return entry
+        if entry.request and entry.request.tools:
+            # They count for no tokens here, so every turn's would pile up until the next summary.
+            request = entry.request.model_copy(update={"tools": []})
+            entry = entry.model_copy(update={"request": request})
         if entry.role == "user":
             content = entry.content + _questions_note(entry)
         else:

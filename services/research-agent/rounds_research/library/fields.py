@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import TextIO
 from urllib.parse import unquote
 
 from rounds_contracts import limits
@@ -17,9 +18,22 @@ class UnreadableError(Exception):
     """A whole file is refused. The message goes on from the file's name: "is a scan"."""
 
 
-def lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
+def bounded_lines(text: TextIO) -> Iterator[str]:
+    """A line that is too long for a record is cut, to a length that is still too long."""
+    most = limits.RECORD_SOURCE_CHARS
+    while line := text.readline(most + 1):
+        if len(line) > most:
+            rest = line
+            while rest and not rest.endswith("\n"):
+                rest = text.readline(2**20)
+            # Not a blank, so that no reader trims it back under the limit.
+            line += "?"
+        yield line
+
+
+def lines(text: TextIO) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered from 1."""
-    for number, line in enumerate(text, 1):
+    for number, line in enumerate(bounded_lines(text), 1):
         # Exports that were joined into one file each bring a byte-order mark.
         if content := uncoloured(line).lstrip("\ufeff").rstrip():
             yield number, content
@@ -33,6 +47,10 @@ def uncoloured(text: str) -> str:
 def too_long(title: str) -> Skipped:
     reason = f"it is over the limit of {limits.RECORD_CHARS:,} characters for one record"
     return Skipped(where=title[:80], reason=reason)
+
+
+def too_long_in_file() -> str:
+    return f"it is over the limit of {limits.RECORD_SOURCE_CHARS:,} characters, with its markup"
 
 
 def pmid_in(text: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from rounds_contracts import limits
 from rounds_contracts.records import Record
 from rounds_research.records import conflict, match_keys, merged
 from rounds_research.sources.base import Found
@@ -118,7 +119,7 @@ class Index:
         with self._open() as db:
             (total,) = db.execute("SELECT count(*) FROM records").fetchone()
             rows = db.execute("SELECT body FROM records ORDER BY row DESC LIMIT ?", (limit,))
-            return Found(total, [Record.model_validate_json(body) for (body,) in rows])
+            return Found(total, *_while_they_fit(rows))
 
     def search(self, query: str, limit: int, *, every_word: bool = False) -> Found:
         every = subject_words(query) or words(query)
@@ -134,8 +135,20 @@ class Index:
             candidates = _candidates(db, terms, limit) if many else None
             best = _BEST.format(only=_CANDIDATES if candidates else "")
             rows = db.execute(best, {"match": match, "candidates": candidates, "limit": limit})
-            records = [Record.model_validate_json(body) for (body,) in rows]
-        return Found(total, records, sent=" ".join(wanted))
+            records, warnings = _while_they_fit(rows)
+        return Found(total, records, warnings, sent=" ".join(wanted))
+
+
+def _while_they_fit(rows: Iterable[tuple[str]]) -> tuple[list[Record], list[str]]:
+    """The records, and a warning if some were left out."""
+    records: list[Record] = []
+    room = limits.RESULT_CHARS
+    for (body,) in rows:
+        if (room := room - len(body)) < 0 and records:
+            limit = f"the limit of {limits.RESULT_CHARS:,} characters"
+            return records, [f"Only the library's first {len(records)} results fit in {limit}."]
+        records.append(Record.model_validate_json(body))
+    return records, []
 
 
 def _candidates(db: sqlite3.Connection, terms: list[str], limit: int) -> str | None:

@@ -1,11 +1,12 @@
 """JSON Lines: one record on each line. No I/O."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Annotated, Any, TextIO
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
+from rounds_contracts import limits
 from rounds_contracts.errors import RoundsError
 from rounds_contracts.records import Skipped
 from rounds_research.library import fields
@@ -23,8 +24,9 @@ class _Line(BaseModel):
 
     title: str = Field("", validation_alias=AliasChoices("title", "question"))
     abstract: str = Field("", validation_alias=AliasChoices("abstract", "summary", "text"))
-    sections: list[_Section] = []
-    authors: list[str] | str = []
+    # Each fault in a list would otherwise cost a kilobyte.
+    sections: Annotated[list[_Section], Field(fail_fast=True)] = []
+    authors: Annotated[list[str], Field(fail_fast=True)] | str = []
     journal: str | None = None
     year: str = Field("", validation_alias=AliasChoices("year", "date"))
     pmid: str = ""
@@ -32,11 +34,11 @@ class _Line(BaseModel):
     doi: str = ""
     nct: str = Field("", validation_alias=AliasChoices("nct_id", "nct"))
     id: str = ""
-    publication_types: list[str] = []
+    publication_types: Annotated[list[str], Field(fail_fast=True)] = []
     retracted: bool = False
 
 
-def read_jsonl(text: Iterable[str]) -> Iterator[Item]:
+def read_jsonl(text: TextIO) -> Iterator[Item]:
     for number, line in fields.lines(text):
         try:
             yield _record(_parse(line))
@@ -47,6 +49,8 @@ def read_jsonl(text: Iterable[str]) -> Iterator[Item]:
 
 
 def _parse(line: str) -> _Line:
+    if len(line) > limits.RECORD_SOURCE_CHARS:
+        raise ValueError(fields.too_long_in_file())
     try:
         parsed: Any = from_json(line)
     except ValueError:

@@ -84,7 +84,7 @@ class Library:
             return found
         found = await asyncio.to_thread(index.search, query, limit)
         warnings = ["No record has all of the words; these have some."] if found.total else []
-        return Found(found.total, found.records, warnings)
+        return Found(found.total, found.records, [*warnings, *found.warnings])
 
     async def find(self, workspace: str, ids: Sequence[str]) -> dict[str, Record]:
         index = await self._index(workspace) if ids else None

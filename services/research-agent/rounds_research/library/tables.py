@@ -7,7 +7,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, TextIO
 from urllib.parse import unquote
 
 from rounds_contracts import limits
@@ -85,12 +85,17 @@ def _columns(line: str, delimiter: str) -> tuple[list[str], dict[str, list[int]]
     return cells, {field: places for field, places in columns.items() if places}
 
 
+class _RowTooLongError(Exception):
+    pass
+
+
 class _Lines:
     """A file's lines, of which those of the last row can be put back."""
 
     def __init__(self, text: Iterable[str], passed: int) -> None:
         self._rest, self._again = itertools.islice(text, passed, None), deque[str]()
         self.number, self.of_row = passed, list[str]()
+        self._row_chars = 0
 
     def __iter__(self) -> Self:
         return self
@@ -98,25 +103,35 @@ class _Lines:
     def __next__(self) -> str:
         self.of_row.append(self._again.popleft() if self._again else next(self._rest))
         self.number += 1
+        self._row_chars += len(self.of_row[-1])
+        if self._row_chars > limits.RECORD_SOURCE_CHARS:
+            raise _RowTooLongError
         return self.of_row[-1]
+
+    def start_row(self) -> None:
+        self.of_row, self._row_chars = [], 0
 
     def put_back_all_but_first(self) -> None:
         self._again.extendleft(reversed(self.of_row[1:]))
         self.number -= len(self.of_row) - 1
 
 
-def read_table(header: Header, text: Iterable[str]) -> Iterator[Item]:
+def read_table(header: Header, text: TextIO) -> Iterator[Item]:
     # Web of Science quotes nothing, so a title of its that starts with a quotation mark is no cell.
     is_bare = header.delimiter == "\t" and header.cells[:2] == ["PT", "AU"]
-    lines = _Lines(text, header.line)
+    lines = _Lines(fields.bounded_lines(text), header.line)
     quoting: Literal[0, 3] = csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL
     rows = csv.reader(lines, delimiter=header.delimiter, quoting=quoting, skipinitialspace=True)
     while True:
-        where, lines.of_row = f"line {lines.number + 1}", []
+        where = f"line {lines.number + 1}"
+        lines.start_row()
         try:
             item = _item(header, next(rows))
         except StopIteration:
             return
+        except _RowTooLongError:
+            yield Skipped(where=where, reason=fields.too_long_in_file())
+            continue
         except csv.Error:
             item = f"a cell is over the limit of {limits.RECORD_CHARS:,} characters"
         if _runs_into_other_rows(lines.of_row, header):

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import TextIO
 
+from rounds_contracts import limits
 from rounds_contracts.records import Notice, Skipped
 from rounds_research.library import fields
 from rounds_research.library.fields import Item
@@ -25,13 +27,22 @@ class Tags:
         self.line = line
         self._values: dict[str, list[list[str]]] = defaultdict(list)
         self._open: list[str] = []
+        self._chars = 0
+
+    @property
+    def is_too_long(self) -> bool:
+        return self._chars > limits.RECORD_SOURCE_CHARS
 
     def add(self, tag: str, value: str | None) -> None:
-        self._open = [value or ""]
-        self._values[tag].append(self._open)
+        self._chars += len("AB  - \n") + len(value or "")
+        if not self.is_too_long:
+            self._open = [value or ""]
+            self._values[tag].append(self._open)
 
     def carry_on(self, line: str) -> None:
-        self._open.append(line.strip())
+        self._chars += len(line) + 1
+        if not self.is_too_long:
+            self._open.append(line.strip())
 
     def all(self, *tags: str) -> list[str]:
         """The values of the first of these tags that has any."""
@@ -48,7 +59,7 @@ class Tags:
         return Skipped(where=f"line {self.line}", reason=reason)
 
 
-def read_ris(text: Iterable[str]) -> Iterator[Item]:
+def read_ris(text: TextIO) -> Iterator[Item]:
     record: Tags | None = None
     in_other_format = False
     for number, line in fields.lines(text):
@@ -77,6 +88,8 @@ def _misplaced(number: int, kind: str) -> Skipped:
 
 
 def _ris_record(tags: Tags) -> Item:
+    if tags.is_too_long:
+        return tags.skipped(fields.too_long_in_file())
     title = tags.one("TI", "T1", "CT", "BT")
     abstract = "\n".join(tags.all("AB", "N2"))
     if not title and not abstract:
@@ -117,7 +130,7 @@ def _ris_pmid(tags: Tags) -> str | None:
     return fields.pmid_in(tags.one("PM"))
 
 
-def read_medline(text: Iterable[str]) -> Iterator[Item]:
+def read_medline(text: TextIO) -> Iterator[Item]:
     record: Tags | None = None
     for number, line in fields.lines(text):
         if match := _MEDLINE_LINE.match(line):
@@ -138,6 +151,8 @@ def read_medline(text: Iterable[str]) -> Iterator[Item]:
 
 
 def _medline_record(tags: Tags) -> Item:
+    if tags.is_too_long:
+        return tags.skipped(fields.too_long_in_file())
     pmid, title = fields.pmid_in(tags.one("PMID")), tags.one("TI", "BTI", "TT")
     if not pmid:
         return tags.skipped("its PMID is missing or is not a number")

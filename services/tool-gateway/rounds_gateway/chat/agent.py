@@ -4,7 +4,9 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
+from rounds_contracts import limits
 from rounds_contracts.agents import AgentRef
 from rounds_contracts.base import COORDINATOR
 from rounds_contracts.errors import Code, RoundsError
@@ -52,13 +54,17 @@ def message_for(chat: Chat, agent: AgentRef, turn: str) -> SendMessage:
     if not text.strip() and not results:
         faults.add("messages", Rule.INVALID_VALUE, "must end with a user's text or tool results")
     faults.check()
+    tools = [] if chat.choice.mode == NONE else chat.tools
+    if tools and len(to_json(tools)) > limits.CLIENT_TOOLS_BYTES:
+        reason = f"The tools are over an agent's limit of {limits.CLIENT_TOOLS_BYTES >> 20} MB."
+        raise RoundsError(Code.LIMIT_EXCEEDED, reason, "tools")
     return SendMessage(
         **dict(agent),
         id=turn,
         origin=Origin(channel=CHANNEL, turn=turn),
         message=text if text.strip() else "",
         results=[ToolResult(tool_call_id=str(r.answers), content=_text(r)) for r in results],
-        tools=[] if chat.choice.mode == NONE else chat.tools,
+        tools=tools,
     )
 
 

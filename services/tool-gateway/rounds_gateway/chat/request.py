@@ -31,7 +31,7 @@ class Options(BaseModel):
     n: int | None = Field(None, ge=1)
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
-    stop: list[str] | str | None = None
+    stop: Annotated[list[str], Field(fail_fast=True)] | str | None = None
     parallel_tool_calls: bool | None = None
     response_format: dict[str, Any] | None = None
 

@@ -13,6 +13,7 @@ from redis.asyncio import Redis
 from rounds_contracts import limits
 from rounds_contracts.base import Frozen
 from rounds_contracts.errors import Code, RoundsError
+from rounds_gateway.weighing import has_too_many_values
 from rounds_shared.database import promptly
 from rounds_shared.tool_messages import Json
 
@@ -102,8 +103,9 @@ class Sessions:
         if repeated and last.get("request") == request:
             del stored[int(last["before"]) :]
         if sum(map(len, stored)) + adding > limits.CHAT_BODY_BYTES:
-            reason = f"The session is at the limit of {limits.CHAT_BODY_BYTES >> 20} MB."
-            raise RoundsError(Code.LIMIT_EXCEEDED, f"{reason} Start another.", "session_id")
+            raise _at_limit(f"{limits.CHAT_BODY_BYTES >> 20} MB")
+        if has_too_many_values(",".join(stored).encode(), limits.CHAT_BODY_VALUES):
+            raise _at_limit(f"{limits.CHAT_BODY_VALUES:,} JSON values")
         held_by = frozenset(field for field in last if field.startswith(self._held_by("")))
         version = last.get("version", "")
         return Opened(session, list(map(from_json, stored)), version, request, held_by)
@@ -178,3 +180,8 @@ class Sessions:
 
     def _keys(self, session: str) -> tuple[str, str]:
         return f"{self._prefix}:session:{session}", f"{self._prefix}:session-state:{session}"
+
+
+def _at_limit(limit: str) -> RoundsError:
+    message = f"The session is at the limit of {limit}. Start another."
+    return RoundsError(Code.LIMIT_EXCEEDED, message, "session_id")
