@@ -12,10 +12,10 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from rounds.stack import programs, servers
-from rounds.stack.run import PACKAGES
 from tests.support.api import eventually
 from tests.support.stack import GATEWAY
 
+COPIES = 2
 START_SECONDS = 180
 STOP_SECONDS = 40
 OUTSIDE = ("model", "pubmed", "europepmc", "ctgov", "openfda", "ao", "ao_mu", "ao_cu", "ao_gateway")
@@ -99,7 +99,7 @@ class Cluster:
 
 
 @asynccontextmanager
-async def running(folder, outside_url, settings, *, copies=2, source=()):
+async def running(folder, outside_url, settings, services, source):
     """`source` lists folders to import the product from, ahead of the installed one."""
     found = programs.obtain([programs.NATS, programs.REDIS])
     stores = {
@@ -124,7 +124,7 @@ async def running(folder, outside_url, settings, *, copies=2, source=()):
         environment = inherited | {f"ROUNDS_{k.upper()}": str(v) for k, v in own.items()}
         return Replica(service, name, folder, environment)
 
-    replicas = [replica(service, copy) for service in PACKAGES for copy in range(copies)]
+    replicas = [replica(service, copy) for service in services for copy in range(COPIES)]
     async with AsyncExitStack() as stack:
         for server in stores.values():
             stack.callback(server.stop)

@@ -47,6 +47,7 @@ class Shape:
     """Above 1,000, since the model's faults end some before they delegate."""
     faults: int = 117
     lease: float = 10
+    services: tuple = (GATEWAY, *WORKERS, NOTIFIER, AO)
     workspaces: int = 16
     volley_faults: int = 9
     volley_seconds: float = 8

@@ -27,7 +27,7 @@ async def record(shape, folder, edits=(), say=lambda _: None):
     settings = SETTINGS | {"lease_seconds": shape.lease}
     async with (
         serving(outside.handle) as url,
-        clusters.running(folder, url, settings, source=source) as cluster,
+        clusters.running(folder, url, settings, shape.services, source) as cluster,
         aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session,
         cluster.redis() as redis,
         aclosing(Tasks()) as tasks,
