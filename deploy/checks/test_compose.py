@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import secrets
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import aiohttp
 import pytest
 
 from deploy.checks.manifests import DEPLOY, needs
+from deploy.checks.moving_in import AGENT, WORKSPACE, move_in, rounds
 from rounds.stack.run import PACKAGES
 from rounds.stack.servers import free_port
 from tests.support.api import Api, eventually
@@ -19,7 +21,7 @@ pytestmark = needs("docker")
 
 COMPOSE = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
 PORT = free_port()
-AGENT = "duchenne_muscular_dystrophy"
+KEY = secrets.token_hex(24)
 REPORT = f"/agents/{AGENT}/files/reports/findings.md"
 SCRAPE = "from urllib.request import *; print(urlopen('http://127.0.0.1:9090/metrics').read())"
 
@@ -54,7 +56,7 @@ async def api():
             await compose("down --volumes")
 
 
-async def test_journey(api):
+async def test_journey(api, tmp_path):
     for service in PACKAGES:
         assert await compose(f"exec -T {service} id -u") == "10001\n"
     await research(api)
@@ -63,6 +65,7 @@ async def test_journey(api):
     await down_and_up(api)
     await health_follows_redis(api)
     await keys(api)
+    await a_workspace_moves_in(api, tmp_path)
 
 
 async def research(api):
@@ -71,7 +74,7 @@ async def research(api):
     turn = await api.ask("Research Duchenne muscular dystrophy treatments")
     assert turn["sources"][0]["id"] in await api.get(REPORT)
     assert (await api.ask("What about side effects?"))["sources"]
-    assert (await api.ask("Research CAR-T therapy"))["sources"]
+    assert "Sources:" in await rounds("ask", "--url", api.url, "Research CAR-T therapy")
     assert len(await api.agents()) == 2
 
 
@@ -130,10 +133,17 @@ async def health_follows_redis(api):
 
 
 async def keys(api):
-    key = "k" * 32
-    await compose("up --wait", ROUNDS_API_KEYS=f"{key}=default")
+    await compose("up --wait", ROUNDS_API_KEYS=f"{KEY}=default,{KEY}={WORKSPACE}")
     await api.get("/agents", 401)
-    await api.request("GET", "/agents", headers={"Authorization": f"Bearer {key}"})
+    api.session.headers["Authorization"] = f"Bearer {KEY}"
+    await api.get("/agents")
+    await api.workspace("team0").get("/agents", 403)
+
+
+async def a_workspace_moves_in(api, folder):
+    moved = await move_in(api, KEY, folder)
+    assert (await moved.ask("What about the heart in Duchenne muscular dystrophy?"))["sources"]
+    assert list(await moved.agents()) == [AGENT]
 
 
 async def state(service):

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import secrets
 import signal
+import time
 from contextlib import ExitStack, aclosing
 
 import aiohttp
@@ -14,6 +15,7 @@ from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError
 
 from deploy.checks.manifests import build, needs
+from deploy.checks.moving_in import AGENT, WORKSPACE, move_in, rounds
 from deploy.checks.pods import Pods
 from rounds.stack import programs, servers
 from rounds.stack.run import PACKAGES
@@ -158,21 +160,33 @@ async def test_a_turn_outlives_each_nats_node(api, pods, model, session):
 
 async def test_a_turn_outlives_a_nats_node_that_falls_silent(api, pods, model, session):
     """As when its machine loses power: nothing closes its connections."""
-    await api.create("scout")
-    await eventually(lambda: clustered(session, pods))
-    clients = {n: (await monitor(session, pods[n], "connz"))["connections"] for n in NODES}
-    [node] = [n for n in NODES if "research-agent" in [client["name"] for client in clients[n]]]
-    turn = await writes_a_report(api, model, gate := Gate())
-    await gate.reached.wait()
-    pods[node].process.send_signal(signal.SIGSTOP)
-    gate.open()
+
+    async def serving_research(nodes):
+        clients = {n: (await monitor(session, pods[n], "connz"))["connections"] for n in nodes}
+        return [n for n in nodes if "research-agent" in [client["name"] for client in clients[n]]]
+
+    async def answer_to(path):
+        """NATS 2.9.10 keeps a silent route while it has traffic, so any request may be lost."""
+        async with session.get(api.base + path) as response:
+            return await response.json() if response.ok else {}
 
     async def is_done():
-        async with session.get(f"{api.base}/turns/{turn}") as response:
-            return (await response.json()).get("status") == "done"
+        return (await answer_to(f"/turns/{turn}")).get("status") == "done"
 
-    await eventually(is_done, 60)
-    assert len(await api.said("user", "scout")) == 1
+    await api.create("scout")
+    await eventually(lambda: clustered(session, pods))
+    [silent] = await serving_research(NODES)
+    turn = await writes_a_report(api, model, gate := Gate())
+    await gate.reached.wait()
+    pods[silent].process.send_signal(signal.SIGSTOP)
+    began = time.monotonic()
+    gate.open()
+    await eventually(lambda: serving_research(set(NODES) - {silent}))
+    print(f"research-agent was on another node after {time.monotonic() - began:.0f} s.")
+    await eventually(is_done, 120)
+    print(f"The turn was done after {time.monotonic() - began:.0f} s.")
+    history = await eventually(lambda: answer_to("/agents/scout/messages"), 120)
+    assert [m["role"] for m in history["messages"]] == ["user", "assistant", "tool", "assistant"]
 
 
 async def test_pods_are_unready_but_alive_without_redis_and_lose_nothing(api, pods, model):
@@ -221,6 +235,19 @@ async def test_a_rolling_restart_fails_no_request(api, pods, model, session):
     assert (await api.get("/ao/wallet"))["address"] == address
     logs = "".join(pods[name].log for name in SERVICES)
     assert not any(secret in logs for secret in [KEY, *PASSWORDS.values()])
+
+
+async def test_a_workspace_moves_in_from_the_embedded_stack(api, pods, s3, model, tmp_path):
+    await pods.start("research-agent-b")
+    moved = await move_in(api, KEY, tmp_path)
+    report = f"{WORKSPACE}/memory/research-agent/{AGENT}/reports/findings.md"
+    assert report in s3.paths(WORKSPACE)
+    await moved.assert_sound()
+    assert "side effects" in model.last_seen(AGENT)
+
+    await rounds("delete", "-w", WORKSPACE, "--yes", "--url", api.url, key=KEY)
+    assert s3.paths(WORKSPACE) + s3.paths(".parcels") == []
+    assert list(tmp_path.glob("research-agent-*/data/index/*")) == []
 
 
 @pytest.fixture
