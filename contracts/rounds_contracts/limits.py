@@ -3,6 +3,8 @@
 MESSAGE_CHARS = 100_000
 QUERY_CHARS = 20_000
 CHECKED_CHARS = 500_000
+# Of the records that a text cites. Indexed for checking, a character takes about 50 bytes.
+CITED_CHARS = 16_000_000
 LOOKED_UP_IDS = 200
 AGENT_FILE_BYTES = 10 * 2**20
 UPLOAD_BYTES = 200 * 2**20
@@ -14,6 +16,7 @@ JSON_BODY_VALUES = 20_000
 CHAT_BODY_VALUES = 500_000
 # An agent stores a client's tools with each message, and sends them with each model call.
 CLIENT_TOOLS_BYTES = 2**20
+CLIENT_RESULT_CHARS = 10_000_000
 # The URL and the headers. Holds the longest query even if each character takes four % escapes.
 HEAD_BYTES = 2**19
 WAITING_MESSAGES = 1_000

@@ -209,10 +209,11 @@ async def longest_records_in_one_search(stack):
 @case
 async def longest_records_in_one_check(stack):
     text = " ".join(f"{prose(199, seed)}." for seed in range(limits.RECORD_CHARS // 202))
-    papers = [{"pmid": n, "title": f"Gout {n}", "abstract": f"{n}. {text}"} for n in range(1, 21)]
+    papers = [{"pmid": n, "title": f"Gout {n}", "abstract": f"{n}. {text}"} for n in range(1, 10)]
     await stack.api.upload("\n".join(map(json.dumps, papers)))
-    claims = "".join(f"It had 120 boys. [PMID:{paper['pmid']}]\n" for paper in papers)
-    await send(stack, "/check", 200, json={"text": claims})
+    claims = [f"It had 120 boys. [PMID:{paper['pmid']}]\n" for paper in papers]
+    await send(stack, "/check", 200, json={"text": "".join(claims[:-1])})
+    await send(stack, "/check", 413, "16,000,000", json={"text": "".join(claims)})
 
 
 def chat(start, part, end):
@@ -263,9 +264,11 @@ async def chat_tools_and_results_for_an_agent(stack):
         stack.model.script("interaction", use(tool("f")), say("Read"))
         asked = json.loads(await send(stack, path, 200, data=request(most - 100)))
         reply = asked["choices"][0]["message"]
-        content = WIDE + "x" * (limits.CHAT_BODY_BYTES - most - 1000)
+        content = WIDE + "x" * (limits.CLIENT_RESULT_CHARS - 1)
         result = {"role": "tool", "tool_call_id": reply["tool_calls"][0]["id"], "content": content}
         await send(stack, path, 200, "Read", data=request(most - 100, reply, result))
+    result["content"] += "!"
+    await send(stack, path, 413, "10,000,000", data=request(1, reply, result))
 
 
 @case

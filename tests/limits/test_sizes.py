@@ -13,6 +13,7 @@ from rounds_contracts import limits
 from rounds_gateway.weighing import has_too_many_values
 from rounds_research.library.formats import read_file
 from tests.limits.test_full import CHAT, call
+from tests.support.model import say
 from tests.support.pubmed import article
 
 TRICKY = st.text('",[{\\ é')
@@ -73,13 +74,16 @@ async def test_too_many_values_are_refused_in_a_body_and_in_a_session(api, monke
     assert "session is at the limit of 10 JSON values" in replies[-1][1]
 
 
-async def test_an_agent_refuses_tools_over_their_limit(api):
-    function = {"name": "f", "description": "x" * limits.CLIENT_TOOLS_BYTES}
-    body = CHAT | {"tools": [{"type": "function", "function": function}]}
-    status, text = await call(
-        api, "POST", "/v1/chat/completions", data=io.StringIO(json.dumps(body))
-    )
-    assert (status, "1 MB" in text) == (413, True)
+async def test_an_agent_refuses_tools_and_results_over_their_limits(api, monkeypatch):
+    monkeypatch.setattr(limits, "CLIENT_TOOLS_BYTES", 100)
+    monkeypatch.setattr(limits, "CLIENT_RESULT_CHARS", 100)
+    function = {"name": "f", "description": "x" * 100, "arguments": "{}"}
+    made = {"id": "c", "type": "function", "function": function}
+    result = {"role": "tool", "tool_call_id": "c", "content": "x" * 101}
+    messages = [*CHAT["messages"], {"role": "assistant", "tool_calls": [made]}, result]
+    for param, value in {"tools": [made], "messages": messages}.items():
+        status, text = await call(api, "POST", "/v1/chat/completions", json=CHAT | {param: value})
+        assert (status, json.loads(text)["error"]["param"]) == (413, param)
 
 
 async def test_the_longest_query_fits_a_url_and_endless_headers_do_not(api, monkeypatch):
@@ -101,3 +105,16 @@ async def test_results_stop_at_their_limit_and_say_so(api, monkeypatch):
         found = await api.get(path)
         assert (found["total"], len(found["records"])) == (4, 2)
         assert "first 2 results" in found["warnings"][-1]
+
+
+async def test_past_the_limit_on_cited_text_only_an_agents_answer_is_checked(
+    api, model, monkeypatch
+):
+    monkeypatch.setattr(limits, "CITED_CHARS", 40)
+    papers = [{"pmid": n, "title": f"T{n}", "abstract": f"It had {n}20 boys."} for n in (1, 2, 3)]
+    await api.upload("\n".join(map(json.dumps, papers)))
+    text = "".join(f"It had 120 boys. [PMID:{n}]\n\n" for n in (1, 2, 3, 1))
+    assert "in parts" in (await api.post("/check", 413, text=text))["error"]["message"]
+    model.otherwise["interaction"] = say(text)
+    claims = (await api.ask("Go"))["message"].split("\n\n")[:4]
+    assert ["\u26a0" in claim for claim in claims] == [False, True, True, False]

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from rounds_contracts import limits
 from rounds_contracts.checks import Check, Checked, CheckedClaim, Reviewed
 from rounds_contracts.citations import cited_ids
+from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.records import Record
 from rounds_research.citations import review
 from rounds_research.citations.lookup import look_up
@@ -38,6 +39,10 @@ async def checked(find: Find, sources: Mapping[str, Source], wanted: Check) -> C
     text = await asyncio.to_thread(review.without_notes, wanted.text)
     ids = await asyncio.to_thread(cited_ids, text)
     known = await find(wanted.workspace, ids)
+    if sum(len(record.abstract) for record in known.values()) > limits.CITED_CHARS:
+        limit = f"the limit of {limits.CITED_CHARS:,} characters"
+        message = f"The cited records are over {limit}. Check the text in parts."
+        raise RoundsError(Code.LIMIT_EXCEEDED, message, "text")
     outside = await look_up(
         sources if wanted.look_up else {}, [name for name in ids if name not in known]
     )

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
+from cachetools import LRUCache
+
+from rounds_contracts import limits
 from rounds_contracts.checks import CheckedClaim, Verdict
 from rounds_contracts.citations import cited_ids
 from rounds_contracts.records import Record
@@ -44,7 +48,9 @@ def check(
 class _Judge:
     def __init__(self, known: Mapping[str, Record], ids_only: bool) -> None:
         self._known, self._ids_only = known, ids_only
-        self._indexed: dict[str, SourceText] = {}
+        self._indexed: LRUCache[str, SourceText] = LRUCache(
+            limits.CITED_CHARS, getsizeof=lambda source: source.size
+        )
 
     def citations(self, claim: Claim) -> list[str]:
         """A source may name another, as a paper does its trial. To repeat that is not to cite."""
@@ -89,10 +95,14 @@ class _Judge:
         return name in self._known and not self._known[name].retracted
 
     def _sources(self, ids: Sequence[str]) -> list[SourceText]:
-        for name in ids:
-            if name in self._known and name not in self._indexed:
-                self._indexed[name] = text_of(self._known[name])
-        return [self._indexed[name] for name in ids if name in self._known]
+        return [self._source(name) for name in ids if name in self._known]
+
+    def _source(self, name: str) -> SourceText:
+        if (source := self._indexed.get(name)) is None:
+            source = text_of(self._known[name])
+            with suppress(ValueError):  # It alone is more than the cache holds.
+                self._indexed[name] = source
+        return source
 
     @cached_property
     def _mentioned(self) -> set[str]:

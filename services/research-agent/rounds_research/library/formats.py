@@ -113,6 +113,8 @@ def _reader(head: str, suffix: str) -> Reader:
 
 
 def _within_limit(item: Item) -> Item:
-    if isinstance(item, Record) and len(item.title) + len(item.abstract) > limits.RECORD_CHARS:
-        return too_long(item.title)
+    if isinstance(item, Record):
+        texts = (item.title, item.abstract, *item.authors, *item.publication_types)
+        if sum(map(len, texts)) > limits.RECORD_CHARS:
+            return too_long(item.title)
     return item

@@ -11,7 +11,7 @@ from rounds_contracts.agents import AgentRef
 from rounds_contracts.base import COORDINATOR
 from rounds_contracts.errors import Code, RoundsError
 from rounds_contracts.events import Event
-from rounds_contracts.turns import Origin, SendMessage, ToolResult, Turn
+from rounds_contracts.turns import Origin, SendMessage, ToolResult, ToolSpec, Turn
 from rounds_gateway.backend import Backend
 from rounds_gateway.chat import replies
 from rounds_gateway.chat.replies import Keep, Reply
@@ -55,17 +55,26 @@ def message_for(chat: Chat, agent: AgentRef, turn: str) -> SendMessage:
         faults.add("messages", Rule.INVALID_VALUE, "must end with a user's text or tool results")
     faults.check()
     tools = [] if chat.choice.mode == NONE else chat.tools
-    if tools and len(to_json(tools)) > limits.CLIENT_TOOLS_BYTES:
-        reason = f"The tools are over an agent's limit of {limits.CLIENT_TOOLS_BYTES >> 20} MB."
-        raise RoundsError(Code.LIMIT_EXCEEDED, reason, "tools")
+    answers = [ToolResult(tool_call_id=str(r.answers), content=_text(r)) for r in results]
+    _check_sizes(tools, answers)
     return SendMessage(
         **dict(agent),
         id=turn,
         origin=Origin(channel=CHANNEL, turn=turn),
         message=text if text.strip() else "",
-        results=[ToolResult(tool_call_id=str(r.answers), content=_text(r)) for r in results],
+        results=answers,
         tools=tools,
     )
+
+
+def _check_sizes(tools: list[ToolSpec], results: list[ToolResult]) -> None:
+    """Unlike a request to the provider, these are stored, and kept in a worker's memory."""
+    if tools and len(to_json(tools)) > limits.CLIENT_TOOLS_BYTES:
+        reason = f"The tools are over an agent's limit of {limits.CLIENT_TOOLS_BYTES >> 20} MB."
+        raise RoundsError(Code.LIMIT_EXCEEDED, reason, "tools")
+    if sum(len(result.content) for result in results) > limits.CLIENT_RESULT_CHARS:
+        limit = f"an agent's limit of {limits.CLIENT_RESULT_CHARS:,} characters"
+        raise RoundsError(Code.LIMIT_EXCEEDED, f"The tool results are over {limit}.", "messages")
 
 
 def _text(message: Message) -> str:
