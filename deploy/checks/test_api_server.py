@@ -2,6 +2,8 @@
 
 import copy
 import json
+import os
+import re
 import secrets
 import subprocess
 import time
@@ -12,26 +14,31 @@ from shutil import which
 import pytest
 import yaml
 
-from deploy.checks.manifests import OVERLAYS, build, needs, of_kind, workloads
+from deploy.checks.manifests import DEPLOY, OVERLAYS, build, needs, of_kind, workloads
 from rounds.stack.programs import Program
 from rounds.stack.run import PACKAGES
 from rounds.stack.servers import Server, free_port
 from tests.support import credentials
 
-pytestmark = needs("kubectl", "etcd", "kube-apiserver", "kube-controller-manager")
+pytestmark = needs("kubectl", "etcd", "kube-apiserver", "kube-controller-manager", "openssl")
 
 CONTROLLERS = "deployment,replicaset,statefulset,serviceaccount,disruption"
-STRICTLY = ("--validate=strict", "--warnings-as-errors", "-f", "-")
+STRICTLY = ("--validate=strict", "--warnings-as-errors")
 
 
 @pytest.fixture(scope="module", params=OVERLAYS)
-def objects(request):
-    return build(request.param)
+def overlay(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def kubectl(objects, tmp_path_factory):
-    """Of a new cluster, to which the overlay has been applied."""
+def objects(overlay):
+    return build(overlay)
+
+
+@pytest.fixture(scope="module")
+def kubectl(overlay, tmp_path_factory):
+    """Of a new cluster, to which the overlay has been applied as the guide says."""
     folder = tmp_path_factory.mktemp("cluster")
     config = f"--kubeconfig={folder}/kubeconfig"
 
@@ -57,7 +64,8 @@ def kubectl(objects, tmp_path_factory):
             *[config, f"--controllers={CONTROLLERS}", "--leader-elect=false"],
             *["--bind-address=127.0.0.1", f"--secure-port={port}"],
         )
-        applied = kubectl("apply", "--server-side", *STRICTLY, given=objects)
+        _create_secrets(overlay, folder)
+        applied = kubectl("apply", *STRICTLY, "-k", DEPLOY / "overlays" / overlay)
         assert (applied.returncode, applied.stderr) == (0, "")
         yield kubectl
 
@@ -93,6 +101,17 @@ def _start_api_server(start, folder):
     (folder / "kubeconfig").write_text(json.dumps(config))
 
 
+def _create_secrets(overlay, folder):
+    """By the guide's own commands."""
+    blocks = re.findall(r"```sh\n(.*?)```", (DEPLOY.parent / "docs/deploy.md").read_text(), re.S)
+    script, for_managed = (block for block in blocks if "create secret" in block)
+    if overlay == "managed":
+        script += "kubectl -n rounds delete secret rounds-servers\n"
+        script += f"touch nats-ca.pem redis-ca.pem\n{for_managed}"
+    own = {"KUBECONFIG": str(folder / "kubeconfig"), "HOME": str(folder)}
+    subprocess.run(["sh", "-ec", script], cwd=folder, env=os.environ | own, check=True)
+
+
 def _until(check):
     deadline = time.monotonic() + 90
     while not check():
@@ -108,7 +127,21 @@ def test_every_workload_gets_its_pods_past_the_restricted_level(kubectl, objects
     for name, workload in workloads(objects).items():
         wanted, selector = workload["spec"].get("replicas", 1), f"app.kubernetes.io/name={name}"
         _until(lambda: len(listed(kubectl, "pods", "-l", selector)) == wanted)  # noqa: B023
+    # With no node, none becomes ready.
+    assert "Waiting for" in kubectl("rollout", "status", "deployment", "--watch=false").stdout
     assert listed(kubectl, "events", "--field-selector=reason=FailedCreate") == []
+
+
+def test_the_guide_makes_every_secret_that_a_pod_needs(kubectl, objects):
+    made = {secret["metadata"]["name"]: secret["data"] for secret in listed(kubectl, "secrets")}
+    for workload in workloads(objects).values():
+        [container] = workload["spec"]["template"]["spec"]["containers"]
+        for source in container.get("envFrom", []):
+            if secret := source.get("secretRef"):
+                assert secret.get("optional") or secret["name"] in made
+        for variable in container["env"]:
+            if secret := variable.get("valueFrom", {}).get("secretKeyRef"):
+                assert secret["key"] in made[secret["name"]]
 
 
 def test_every_selector_finds_pods(kubectl, objects):
@@ -151,6 +184,6 @@ def test_a_broken_pod_is_refused(kubectl, objects, change, complaint):
     spec = copy.deepcopy(workloads(objects)["tool-gateway"]["spec"]["template"]["spec"])
     spec["containers"][0] |= change
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": spec}
-    created = kubectl("create", "--dry-run=server", *STRICTLY, given=[pod])
+    created = kubectl("create", "--dry-run=server", *STRICTLY, "-f", "-", given=[pod])
     assert bool(created.returncode) == bool(complaint), created.stderr
     assert (complaint or "") in created.stderr
