@@ -103,7 +103,8 @@ def _start_api_server(start, folder):
 
 def _create_secrets(overlay, folder):
     """By the guide's own commands."""
-    blocks = re.findall(r"```sh\n(.*?)```", (DEPLOY.parent / "docs/deploy.md").read_text(), re.S)
+    guide = (DEPLOY.parent / "docs/deploy.md").read_text()
+    blocks = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
     script, for_managed = (block for block in blocks if "create secret" in block)
     if overlay == "managed":
         script += "kubectl -n rounds delete secret rounds-servers\n"

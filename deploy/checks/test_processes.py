@@ -163,7 +163,7 @@ async def test_a_turn_outlives_a_nats_node_that_falls_silent(api, pods, model, s
 
     async def serving_research(nodes):
         clients = {n: (await monitor(session, pods[n], "connz"))["connections"] for n in nodes}
-        return [n for n in nodes if "research-agent" in [client["name"] for client in clients[n]]]
+        return [n for n in nodes if "research-agent" in [one.get("name") for one in clients[n]]]
 
     async def answer_to(path):
         """NATS 2.9.10 keeps a silent route while it has traffic, so any request may be lost."""
