@@ -28,6 +28,10 @@ MUTATIONS = {
             "mark = first + i - 6 if true then",
         )
     ],
+    # A turn then resumes only when someone sends its agent another message.
+    "agenda": [
+        ("shared/rounds_shared/runtime/host.py", 'self._work_on(Address(*name.split("/")))', "pass")
+    ],
 }
 
 
