@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import hiredis
 from redis.asyncio import ConnectionPool, Redis
 from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import ReadOnlyError
+from redis.exceptions import NoScriptError, ReadOnlyError
 from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from rounds_shared.fullness import redis_full
@@ -37,6 +37,7 @@ class PipelinedRedis(Redis):
         super().__init__(connection_pool=pool)
         self._line = pool.make_connection()  # type: ignore[no-untyped-call]
         self._unanswered: dict[asyncio.Future[Any], _Command] = {}
+        self._scripts: dict[str, Any] = {}
         self._wanted = asyncio.Event()
         self._carrier = asyncio.create_task(self._carry())
 
@@ -47,9 +48,17 @@ class PipelinedRedis(Redis):
         self._unanswered[answer] = _Command(args[0], packed, options)
         self._wanted.set()
         try:
-            return await answer
+            result = await answer
+        except NoScriptError:
+            # redis-py loads a script and runs it once more, but Redis can restart between the two.
+            if args[1] not in self._scripts:
+                raise
+            return await self.execute_command("EVAL", self._scripts[args[1]], *args[2:])
         finally:
             del self._unanswered[answer]
+        if args[0] == "SCRIPT LOAD":
+            self._scripts[result] = args[1]
+        return result
 
     async def aclose(self, close_connection_pool: bool | None = True) -> None:
         while not self._carrier.done():

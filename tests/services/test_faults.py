@@ -8,6 +8,7 @@ import pytest
 from rounds_gateway import backend
 from rounds_shared import bus
 from rounds_shared.filestore import FileStore
+from rounds_shared.pipelining import PipelinedRedis
 from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.stack import INTERACTION, NOTIFIER, RESEARCH
@@ -236,6 +237,26 @@ async def test_at_its_memory_limit_redis_refuses_only_new_work(api, model, redis
         await api.request("DELETE", "/agents/spare", 204)
     finally:
         await redis.config_set("maxmemory", 0)
+
+
+async def test_a_script_runs_though_redis_forgets_it_again_just_after_it_is_loaded(
+    stack, model, redis, monkeypatch
+):
+    send = PipelinedRedis.execute_command
+
+    async def forgetful(client, name, *args, **options):
+        if name == "EVALSHA":
+            await redis.script_flush()  # As a restart does.
+        return await send(client, name, *args, **options)
+
+    api = await stack.start()
+    monkeypatch.setattr(PipelinedRedis, "execute_command", forgetful)
+    await api.create("dmd")
+    model.script("interaction", use(delegate("dmd", "Kept")))
+
+    assert (await api.ask("Go"))["message"] == "Kept"
+    async with api.events(after=0) as events:
+        assert [event["text"] for event in await events.until("turn")] == ["Kept"]
 
 
 async def test_data_from_a_later_release_is_left_alone(stack, redis):

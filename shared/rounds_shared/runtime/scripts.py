@@ -9,7 +9,7 @@ from redis.commands.core import AsyncScript
 from redis.exceptions import NoScriptError
 
 # These run even while Redis cannot write to its disk.
-_READING = {"backlog", "history", "list", "status"}
+_READING = {"backlog", "history", "list", "rest", "status"}
 
 
 class Address(NamedTuple):
