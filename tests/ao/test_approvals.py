@@ -146,7 +146,6 @@ async def test_an_approval_holds_only_for_the_network_that_it_named(
 ):
     await api.create("dmd")
     approval = await propose(api, model, "dmd")
-    await api.request("DELETE", "/agents/dmd", 204)
     api = await stack.restart(ao_mode="mainnet")
     outcome = (await api.post(f"/approvals/{approval['id']}", approve=True))["outcome"]
     assert (outcome["status"], network.requests) == ("not_sent", [])
