@@ -3,8 +3,8 @@
 MESSAGE_CHARS = 100_000
 QUERY_CHARS = 20_000
 CHECKED_CHARS = 500_000
-# Of the records that a text cites. Indexed for checking, a character takes about 50 bytes.
-CITED_CHARS = 16_000_000
+# Of the records that a text cites. Indexed for checking, a character takes up to 100 bytes.
+CITED_CHARS = 8_000_000
 LOOKED_UP_IDS = 200
 AGENT_FILE_BYTES = 10 * 2**20
 UPLOAD_BYTES = 200 * 2**20

@@ -14,6 +14,7 @@ from rounds_contracts import ao, limits
 from rounds_contracts.watches import MOST_WATCHES
 from rounds_notifier import feed
 from tests.support.ao import PROCESS, tags
+from tests.support.api import eventually
 from tests.support.model import Gate, delegate, say, tool, use
 from tests.support.pdf import pdf
 
@@ -209,11 +210,11 @@ async def longest_records_in_one_search(stack):
 @case
 async def longest_records_in_one_check(stack):
     text = " ".join(f"{prose(199, seed)}." for seed in range(limits.RECORD_CHARS // 202))
-    papers = [{"pmid": n, "title": f"Gout {n}", "abstract": f"{n}. {text}"} for n in range(1, 10)]
+    papers = [{"pmid": n, "title": f"Gout {n}", "abstract": f"{n}. {text}"} for n in range(1, 6)]
     await stack.api.upload("\n".join(map(json.dumps, papers)))
     claims = [f"It had 120 boys. [PMID:{paper['pmid']}]\n" for paper in papers]
     await send(stack, "/check", 200, json={"text": "".join(claims[:-1])})
-    await send(stack, "/check", 413, "16,000,000", json={"text": "".join(claims)})
+    await send(stack, "/check", 413, "8,000,000", json={"text": "".join(claims)})
 
 
 def chat(start, part, end):
@@ -285,8 +286,13 @@ async def mailbox_history_and_feed(stack):
         stack.model.requests.clear()
     assert len(await api.said("assistant")) == limits.WAITING_MESSAGES + 1
     await send(stack, "/messages?limit=1001", 400, "1000", method="GET")
-    async with api.session.get(f"{api.base}/events?after=0") as events:
-        assert b"event: reset" in await events.content.readexactly(feed.MOST_BYTES - 2**20)
+
+    async def has_overflowed():
+        """Events this long reach the feed well after their turns."""
+        async with api.session.get(f"{api.base}/events?after=0") as events:
+            return b"event: reset" in await events.content.readexactly(feed.MOST_BYTES - 2**20)
+
+    await eventually(has_overflowed, 300)
 
 
 @case

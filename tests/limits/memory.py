@@ -9,6 +9,7 @@ import asyncio
 import re
 import sys
 import time
+import traceback
 from pathlib import Path
 
 import aiohttp
@@ -42,7 +43,8 @@ async def measure(case):
             await case(stack)
             assert (await stack.api.ask("Still there?"))["status"] == "done"
         except (AssertionError, aiohttp.ClientError, TimeoutError) as error:
-            fault = f"FAILED: {error!r:.300}"
+            line = traceback.extract_tb(error.__traceback__)[:2][-1].lineno
+            fault = f"FAILED at line {line}: {error!r:.300}"
         if starved := [name for name in PACKAGES if "MemoryError" in stack.log(name).read_text()]:
             fault += f" OUT OF MEMORY: {starved}"
         peaks = "".join(f"{peak_mb(process):>8}" for process in stack.processes.values())
