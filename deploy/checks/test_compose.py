@@ -123,7 +123,7 @@ async def down_and_up(api):
 
 async def health_follows_redis(api):
     async def is_now(health):
-        return (await state("notifier"))["Health"] == health
+        return {(await state(service))["Health"] for service in PACKAGES} == {health}
 
     await compose("kill redis")
     await eventually(lambda: is_now("unhealthy"), 90)
