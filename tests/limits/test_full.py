@@ -7,6 +7,7 @@ import pytest
 from redis.asyncio import Redis
 
 from rounds.stack import programs, servers, state
+from rounds_contracts import limits
 from rounds_gateway import backend
 from tests.command.conftest import Command
 from tests.limits.seeding import PAPER, seed
@@ -146,14 +147,18 @@ async def begin_delegated(api, model):
 async def test_a_redis_that_exits_on_a_full_disk_has_lost_nothing(
     disk, own_redis, stack, model, monkeypatch
 ):
-    monkeypatch.setattr(backend, "PATIENCE_SECONDS", 0)
+    # A waiter that misses its signal while Redis restarts asks again after this long.
+    monkeypatch.setattr(limits, "HOLD_SECONDS", 0.3)
     api = await stack.start(redis_url=own_redis.url)
     turn, gate = await begin_delegated(api, model)
     disk.fill()
     gate.open()
     await asyncio.to_thread(own_redis.process.wait, 30)
 
-    refusal = await api.ask("Unanswered", id="again", expect=503)
+    with monkeypatch.context() as impatient:
+        impatient.setattr(backend, "PATIENCE_SECONDS", 0)
+        impatient.setattr(backend.Backend.ask, "__defaults__", (0.2,))
+        refusal = await api.ask("Unanswered", id="again", expect=503)
     assert "Redis" in refusal["error"]["message"]
     disk.clear()
     await asyncio.to_thread(own_redis.start)
