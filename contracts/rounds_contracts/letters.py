@@ -28,6 +28,7 @@ class Letters(Frozen, Generic[Body]):
     sender: Sender
     first: int = Field(ge=1)
     bodies: list[Body] = Field(min_length=1)
+    more: bool = Field(False, description="Others wait for these to be confirmed")
 
 
 class Confirmation(Frozen):

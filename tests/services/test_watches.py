@@ -186,6 +186,22 @@ async def test_safety_news_comes_first_and_at_high_priority(
     assert await watch.run() == await twin.run() == NOTHING
 
 
+async def test_a_run_that_always_crashes_becomes_a_failure_and_loses_no_news(stack, registry):
+    api = await stack.start()
+    watch = await watching(api, "ctgov", cron="0 0 1 1 *")
+    registry.set(A)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(finding, "search", lambda *_: 1 / 0)
+        for crashes in (5, 1, 1):
+            for _ in range(crashes):
+                await api.post(f"{watch.path}/run", 500)
+            assert (await watch.run(), watch.failed) == (NOTHING, ["ctgov", "notices"])
+
+    assert "has failed 3 times" in watch.digest
+    assert "keeps crashing" in watch.digest
+    assert (await watch.run())["new"] == [A]
+
+
 async def test_a_failing_source_loses_no_news_and_does_not_stay_silent(stack, registry, pubmed):
     api = await stack.start()
     watch = await watching(api, "ctgov", "pubmed", cron="0 0 1 1 *")

@@ -13,7 +13,7 @@ spec:
           args: [serve, tool-gateway]
           resources:
             requests: { cpu: 250m, memory: 256Mi }
-            limits: { memory: 1Gi }
+            limits: { memory: 2Gi }
           envFrom:
             - configMapRef: { name: rounds }
             - secretRef: { name: rounds-files }

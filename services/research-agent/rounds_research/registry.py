@@ -56,7 +56,7 @@ class Registry:
                 await self._withdraw_writes(agent)
         finally:
             # Also if the agent is gone: an earlier deletion may have died before these steps.
-            await redis.unlink(f"{prefix}:watching:{address}")
+            await redis.unlink(watching := f"{prefix}:watching:{address}", f"{watching}:tries")
             for alarm in await members(redis, f"{prefix}:agenda", f"alarm {address}/*"):
                 await self._store.forget_alarm(address, alarm.rpartition("/")[2])
             await self.repair(address)

@@ -18,7 +18,7 @@ from rounds_contracts.turns import BACKGROUND, Origin, SendMessage
 from rounds_contracts.watches import RunResult, Watch, WatchRef, WatchSpec
 from rounds_research.watch_tables import WATCHES, WatchTables
 from rounds_research.watches import digest, schedule
-from rounds_research.watches.run import Outcome, Runner
+from rounds_research.watches.run import Outcome, Past, Runner, abandoned
 from rounds_shared.connections import Connections
 from rounds_shared.database import lead
 from rounds_shared.runtime import changes
@@ -27,6 +27,7 @@ from rounds_shared.runtime.host import address_of
 from rounds_shared.runtime.scripts import Address
 from rounds_shared.runtime.store import Store
 
+MOST_TRIES = 5
 NEWS_REQUEST = (
     "A watch of yours found the news below, and the user has already been sent a digest of it. "
     "Update your report: read what matters, add it, and withdraw whatever rests on a retracted "
@@ -113,12 +114,23 @@ class Watching:
         if only_if_due and watch.next_run > now:
             return None
         past, progress = await self._tables.recall(address, watch.id)
-        outcome = await self._runner.run(address.workspace, watch, past, now)
+        outcome = await self._attempt(address, watch, past, now)
         # One script, so that a crash leaves the news either unseen or on its way.
         effects = [*_saving(outcome.watch), *_telling(wanted, outcome)]
         effects += [*progress, *self._tables.remembering(watch.id, past)]
         stored = await self._store.amend(address, incarnation, was, effects)
         return outcome.result if stored else None
+
+    async def _attempt(self, address: Address, watch: Watch, past: Past, now: datetime) -> Outcome:
+        """A run that kills its replica must not be handed from one to the next for ever."""
+        redis, tries = self._links.redis, f"{self._links.prefix}:watching:{address}:tries"
+        if await redis.hincrby(tries, watch.id) > MOST_TRIES:
+            # It now waits as after any failure, and then has one try.
+            await redis.hset(tries, watch.id, MOST_TRIES - 1)
+            return abandoned(watch, now)
+        outcome = await self._runner.run(address.workspace, watch, past, now)
+        await redis.hdel(tries, watch.id)
+        return outcome
 
     async def _stored(self, wanted: WatchRef) -> tuple[str, str]:
         incarnation, stored = await self._tables.watches(address_of(wanted))

@@ -58,6 +58,7 @@ async def publish(links: Connections, box: str, only: str = "") -> None:
         },
         first=str(stored[0]).partition(" ")[0],
         bodies=bodies,
+        more=len(bodies) < len(stored),
     )
     await links.bus.publish(TOPICS[route], letters)
 
@@ -72,7 +73,7 @@ def receive(bus: Bus, route: Route, take: Callable[[Letters[Body]], Awaitable[in
 
     async def handle(letters: Letters[Body]) -> None:
         confirmation = Confirmation(sender=letters.sender, route=route, through=await take(letters))
-        if len(letters.bodies) == 1:
+        if len(letters.bodies) == 1 and not letters.more:
             await asyncio.sleep(CONFIRM_SECONDS - time.monotonic() % CONFIRM_SECONDS)
         await bus.publish(subjects.CONFIRMATIONS[letters.sender.service], confirmation)
 

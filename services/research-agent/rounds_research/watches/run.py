@@ -78,6 +78,15 @@ class Runner:
         return items
 
 
+def abandoned(watch: Watch, now: datetime) -> Outcome:
+    """In place of a run that never comes to its end."""
+    warning = "Nothing could be checked, because the run keeps crashing. See research-agent's log."
+    findings = Findings(failed=[*(watch.sources or []), NOTICES], warnings=[warning])
+    after = _advanced(watch, findings, now)
+    told = _remarks(watch, after, now, has_news=False)
+    return Outcome(after, [], _result([], findings, "\n\n".join(told)))
+
+
 def _news(watch: Watch, name: str, found: Found, seen: Memory) -> list[Item]:
     items: list[Item] = []
     for record in found.records:
