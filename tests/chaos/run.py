@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import time
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 
 import aiohttp
 
@@ -30,11 +30,12 @@ async def record(shape, folder, edits=(), say=lambda _: None):
         clusters.running(folder, url, settings, shape.services, source) as cluster,
         aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session,
         cluster.redis() as redis,
+        AsyncExitStack() as exits,
         aclosing(Tasks()) as tasks,
     ):
         growth = stored.Growth(redis)
         tasks.repeat(growth.look, LOOK_SECONDS)
-        run = Run(shape, cluster, outside, Clients(session, cluster, shape.seed), tasks)
+        run = Run(shape, cluster, outside, Clients(session, cluster, shape.seed), tasks, exits)
         async with asyncio.timeout(shape.settle_seconds):
             await asyncio.gather(*map(run.prepare, plan.workspaces(shape)))
         for number, volley in enumerate(volleys := plan.volleys(shape), 1):
@@ -48,10 +49,10 @@ async def record(shape, folder, edits=(), say=lambda _: None):
 
 
 class Run:
-    def __init__(self, shape, cluster, outside, clients, tasks):
+    def __init__(self, shape, cluster, outside, clients, tasks, exits):
         self._shape, self._cluster, self._outside, self._clients = shape, cluster, outside, clients
         self._nemesis, self._tasks = Nemesis(cluster, outside, shape.lease), tasks
-        self._watches, self._errands = {}, []
+        self._watches, self._errands, self._exits = {}, [], exits
 
     async def prepare(self, workspace):
         """Its standing agents, and a watch that has its baseline."""
@@ -117,7 +118,9 @@ class Run:
         }
 
     def _start(self, errand):
-        self._errands.append(asyncio.create_task(errand))
+        task = asyncio.create_task(errand)
+        self._errands.append(task)
+        self._exits.callback(task.cancel)
 
     def _heard(self, workspace, event):
         if event["kind"] == "question":
