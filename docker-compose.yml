@@ -134,7 +134,8 @@ services:
   nats:
     <<: *container
     image: nats:2.11-alpine
-    command: -m 8222
+    command: -c /etc/rounds-nats.conf
+    volumes: ["./deploy/compose-nats.conf:/etc/rounds-nats.conf:ro,z"]
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
       interval: 5s

@@ -18,7 +18,6 @@ from pathlib import Path
 import aiohttp
 import psutil
 import sides
-from turn import compared
 from workload import QUESTION, TEXT
 
 from rounds.stack import programs, servers
@@ -123,6 +122,12 @@ async def memory(session: aiohttp.ClientSession, ours: Gateway) -> None:
         await asyncio.gather(*(client(numbers) for _ in range(32)))
         sizes.append(f"{psutil.Process(ours.pids[0]).memory_info().rss / 2**20:.1f}")
     print(f"\nResident MB after each 2,000 requests, 32 at once: {', '.join(sizes)}\n")
+
+
+def compared(ours: list[float], theirs: list[float]) -> str:
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    a, b, ratio = map(statistics.median, (ours, theirs, ratios))
+    return f"{a:.1f} | {b:.1f} | {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 async def cpu(session: aiohttp.ClientSession, ours: Gateway, theirs: Gateway) -> None:

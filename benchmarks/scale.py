@@ -85,6 +85,16 @@ def journal() -> None:
         print(f"CPU ms a turn: {few:.1f} at 200 entries, {many:.1f} at 100,000; ratio {ratio:.2f}")
 
 
+def busy() -> None:
+    """Each process's CPU when 32 conversations keep the stack busy."""
+    with sides.model() as url, tempfile.TemporaryDirectory() as folder:
+        with sides.rounds(Load(url, Path(folder), 10, 32)) as side:
+            side.run(2, True)
+            before, turns = side.cpu_seconds(), len(side.run(30, True))
+            each = {n: 1000 * (s - before[n]) / turns for n, s in side.cpu_seconds().items()}
+        print(f"CPU ms a turn: {sum(each.values()):.1f}; {listed(each)}")
+
+
 def crowd() -> None:
     """1,000 turns at once, on a model that takes 5 s for a call."""
     with stack(1000, delay=MODEL_SECONDS) as (side, _):
@@ -98,7 +108,7 @@ if __name__ == "__main__":
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
-    parts = {part.__name__: part for part in (growth, idle, journal, crowd)}
+    parts = {part.__name__: part for part in (growth, idle, journal, busy, crowd)}
     for name in sys.argv[1:] or parts:
         print(f"{name}: {parts[name].__doc__}", flush=True)
         parts[name]()

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -18,41 +18,46 @@ from sides import Load, Side
 PEERS = ("sdk", "langgraph")
 OURS = "Rounds"
 # Fewer conversations where the history is long, since a peer then takes a second for a turn.
-CONVERSATIONS = {10: 20, 100: 10, 1000: 6}
-WARM_TURNS = 4
+CONVERSATIONS = {10: 30, 100: 20, 1000: 10}
+WARM_STEPS = 4
 AT_ONCE = 32
 
 Start = Callable[[Load], AbstractContextManager[Side]]
 Figures = dict[str, float]
 
 
-def cpu_ms(side: Side, turns: int, load: Load) -> float:
-    """For each turn."""
+def cpu_ms(side: Side, load: Load) -> float:
+    """For each turn, of one in every conversation."""
     before = sum(side.cpu_seconds().values())
-    side.run(turns, False)
+    side.run(1, False)
     time.sleep(0.3)  # The last turn's event is still to be confirmed.
-    return 1000 * (sum(side.cpu_seconds().values()) - before) / (turns * load.conversations)
+    return 1000 * (sum(side.cpu_seconds().values()) - before) / load.conversations
 
 
-def cost(side: Side, load: Load) -> Figures:
-    return {"cold": cpu_ms(side, 1, load), "warm": cpu_ms(side, WARM_TURNS, load)}
-
-
-def rate(side: Side, load: Load) -> Figures:
-    side.run(1, True)
+def seconds(side: Side, load: Load) -> float:
+    """For each turn, of two in every conversation, all at once."""
     began = time.perf_counter()
-    side.run(WARM_TURNS, True)
-    return {"rate": WARM_TURNS * load.conversations / (time.perf_counter() - began)}
+    side.run(2, True)
+    return (time.perf_counter() - began) / (2 * load.conversations)
 
 
-def measure(start: Start, take: Callable[[Side, Load], Figures], url: str, *sizes: int) -> Figures:
-    with tempfile.TemporaryDirectory() as folder:
-        load = Load(url, Path(folder), *sizes)
-        with start(load) as side:
-            figures = take(side, load)
-    with build_opener(ProxyHandler({})).open(f"{url}/longest") as reply:
-        assert int(reply.read()) > load.history, "the model was not sent the whole history"
-    return figures
+def measure(
+    starts: dict[str, Start], take: Callable[[Side, Load], float], url: str, *sizes: int
+) -> dict[str, Figures]:
+    """The sides alternate in short steps, since a shared machine's speed drifts within seconds."""
+    taken: dict[str, list[float]] = {name: [] for name in starts}
+    with ExitStack() as stack:
+        running = {}
+        for name, start in starts.items():
+            load = Load(url, Path(stack.enter_context(tempfile.TemporaryDirectory())), *sizes)
+            running[name] = stack.enter_context(start(load))
+        for _ in range(1 + WARM_STEPS):
+            for name, side in running.items():
+                taken[name].append(take(side, load))
+                with build_opener(ProxyHandler({})).open(f"{url}/longest") as reply:
+                    assert int(reply.read()) > load.history, "the history was not sent whole"
+    warm = {name: statistics.mean(steps[1:]) for name, steps in taken.items()}
+    return {n: {"cold": taken[n][0], "warm": warm[n], "rate": 1 / warm[n]} for n in starts}
 
 
 def report(title: str, runs: list[dict[str, Figures]], figure: str) -> Figures:
@@ -71,7 +76,7 @@ def main() -> None:
     parser.add_argument("--peer-python", required=True, help="has benchmarks/turn-peer.txt")
     parser.add_argument("--history", type=int, nargs="*", default=list(CONVERSATIONS))
     parser.add_argument("--conversations", type=int, help="for the CPU figures")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--one-process", action="store_true", help="as `rounds up` runs them")
     parser.add_argument("--plot", help="a PNG file to draw")
     options = parser.parse_args()
@@ -80,19 +85,13 @@ def main() -> None:
     print("| | Rounds | Agents SDK | LangGraph | To the best peer (range) |\n|---|---|---|---|---|")
     with sides.model() as url:
 
-        def in_turns(
-            take: Callable[[Side, Load], Figures], *sizes: int
-        ) -> list[dict[str, Figures]]:
-            """So that a machine that slows down slows every side."""
-            return [
-                {name: measure(start, take, url, *sizes) for name, start in starts.items()}
-                for _ in range(options.runs)
-            ]
+        def in_turns(take: Callable[[Side, Load], float], *sizes: int) -> list[dict[str, Figures]]:
+            return [measure(starts, take, url, *sizes) for _ in range(options.runs)]
 
-        report(f"Turns a second, {AT_ONCE} conversations", in_turns(rate, 10, AT_ONCE), "rate")
+        report(f"Turns a second, {AT_ONCE} conversations", in_turns(seconds, 10, AT_ONCE), "rate")
         warm = {}
         for history in options.history:
-            runs = in_turns(cost, history, options.conversations or CONVERSATIONS.get(history, 6))
+            runs = in_turns(cpu_ms, history, options.conversations or CONVERSATIONS.get(history, 6))
             warm[history] = report(f"CPU ms, {history:,} messages", runs, "warm")
             report(f"CPU ms, {history:,} messages, cold", runs, "cold")
     if options.plot:
