@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from mcp import Client, MCPError, StdioServerParameters
 
 from rounds_gateway.chat.sessions import Sessions
-from rounds_shared.environment import KEY
 from rounds_shared.keys import read_keys
 from rounds_shared.settings import SetupError, load_settings
 from tests.support.keys import ADMIN, BOTH, LAB, WARD, WARD_TOO
@@ -20,7 +19,7 @@ from tests.support.stack import GATEWAY
 
 @given(
     st.dictionaries(
-        st.from_regex(KEY, fullmatch=True),
+        st.text("aZ0=*/+_-", min_size=1),
         st.frozensets(st.sampled_from(["*", "ward", "Lab.2"]), min_size=1),
         min_size=1,
     ),

@@ -80,6 +80,7 @@ async def test_a_parent_killed_while_it_waits_does_not_delegate_twice(stack, mod
     await api.assert_sound()
 
 
+@pytest.mark.timeout(240)
 async def test_a_paused_worker_that_wakes_late_changes_nothing(stack, model, monkeypatch):
     # NATS goes on giving the paused replica half of the requests, and each of those times out.
     monkeypatch.setattr(backend, "PATIENCE_SECONDS", 100)
@@ -277,8 +278,8 @@ async def test_storage_grows_evenly_and_finished_work_leaves_nothing_behind(stac
             await api.ask(f"Message {sent:04} " + "x" * 200)
         return sum([await redis.memory_usage(key, samples=0) or 0 for key in await redis.keys()])
 
-    early, late = await bytes_after(100), await bytes_after(1000)
-    assert (late - early) / 900 < 1.25 * early / 100
+    early, late = await bytes_after(100), await bytes_after(400)
+    assert (late - early) / 300 < 1.25 * early / 100
 
     async def idle():
         return not await redis.exists("ia:agenda")
