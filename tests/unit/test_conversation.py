@@ -17,7 +17,7 @@ from rounds_shared.conversation.entries import (
 )
 from rounds_shared.models.anthropic import Anthropic
 from rounds_shared.models.openai import OpenAI
-from rounds_shared.models.wire import Wire
+from rounds_shared.models.wire import RECENT_BYTES, Wire
 from rounds_shared.settings import Settings
 from tests.support.provider_rules import check_anthropic, check_openai
 
@@ -73,3 +73,19 @@ def test_any_limit_keeps_the_request_and_each_call_with_its_results(turns, limit
     assert [(s.position, s.entry.content) for s in cold.view] == [
         (s.position, s.entry.content) for s in context.view
     ]
+
+
+@given(st.lists(st.integers(0, RECENT_BYTES), min_size=1, max_size=8))
+def test_a_growing_history_is_sent_whole_and_leaves_earlier_requests_alone(sizes):
+    settings = Settings(model="openai:any", model_key="any")
+    texts = [f"{number} " + "é" * size for number, size in enumerate(sizes)]
+    for dialect in (OpenAI(settings), Anthropic(settings)):
+        context, sent = Context(0, 10**6), []
+        wire = Wire(dialect, dialect.request("Instructions", []), "", [])
+        for text in texts:
+            context.extend([UserEntry(content=text)])
+            sent.append(wire.pieces(context.view))
+        for count, pieces in enumerate(sent, 1):
+            messages = json.loads(b"".join(pieces))["messages"]
+            said = [message["content"] for message in messages if message["role"] == "user"]
+            assert [s if isinstance(s, str) else s[0]["text"] for s in said] == texts[:count]

@@ -15,7 +15,7 @@ from yarl import URL
 from rounds_shared.conversation import compaction
 from rounds_shared.conversation.context import BYTES_PER_TOKEN, Context, text_of, tokens_in
 from rounds_shared.conversation.entries import AssistantEntry, Thinking, UserEntry
-from rounds_shared.http import open_session, read_frames
+from rounds_shared.http import Pieces, open_session, read_frames
 from rounds_shared.models.base import ContextOverflowError, OnText, Prompt
 from rounds_shared.models.wire import Dialect, Draft, Wire, finished_calls, joined, thought_blocks
 from rounds_shared.retry import OutsideError, retry_after
@@ -45,9 +45,9 @@ class Provider:
 
     async def reply(self, prompt: Prompt, on_text: OnText) -> AssistantEntry:
         wire = self._wire(prompt)
-        body = wire.body(prompt.context.view)
+        body = wire.pieces(prompt.context.view)
         try:
-            draft = await self._stream(body, on_text)
+            draft = await self._stream(Pieces(body), on_text)
         except aiohttp.SocketTimeoutError as error:
             message = f"timed out, silent for {self._silence:g} s (ROUNDS_MODEL_TIMEOUT)"
             raise OutsideError(message, passing=True) from error
@@ -55,7 +55,7 @@ class Provider:
             raise OutsideError(f"the connection failed: {error}", passing=True) from error
         except TimeoutError as error:
             raise OutsideError(f"still writing after {LONGEST_REPLY_SECONDS} s") from error
-        return _entry(draft, wire.binding, len(body))
+        return _entry(draft, wire.binding, sum(map(len, body)))
 
     async def summarise(self, transcript: str) -> AssistantEntry:
         async def ignore(_: str) -> None:
@@ -74,7 +74,7 @@ class Provider:
             context.wire = Wire(self._dialect, request, binding.hexdigest()[:16], prompt.tools)
         return context.wire
 
-    async def _stream(self, body: bytes, on_text: OnText) -> Draft:
+    async def _stream(self, body: Pieces, on_text: OnText) -> Draft:
         draft, told = Draft(), 0
         post = self._session.post(
             self._url, data=body, headers=self._headers, allow_redirects=False

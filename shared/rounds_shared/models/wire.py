@@ -13,6 +13,7 @@ from rounds_shared.tool_messages import Call, Faults, Json, Message, Step, corre
 from rounds_shared.tool_messages.repairs import UNSAFE, Ids
 
 NAME_CHARS = 64
+RECENT_BYTES = 2**16
 
 
 @dataclass
@@ -56,20 +57,26 @@ class Dialect(Protocol):
 
 
 class Wire:
-    """Serialises each entry once, so a request costs only what is new, plus a copy."""
+    """Serialises each entry once, so a request costs only what is new."""
 
     def __init__(
         self, dialect: Dialect, request: Json, binding: str, tools: Sequence[ToolSpec]
     ) -> None:
         self._dialect, self.binding, self.tools = dialect, binding, tools
         leading = request.pop("messages")
-        self._bytes = bytearray(to_json(request)[:-1] + b',"messages":[')
+        self._head = to_json(request)[:-1] + b',"messages":['
+        # Sent as it is. It never changes in place, since a socket may still be reading it.
+        self._older = b""
+        self._recent = bytearray()
         self._written = 0
         self._ids = Ids()
         self._write(leading)
 
     def body(self, view: Sequence[Seen]) -> bytes:
-        """Every call in the view must have its result."""
+        return b"".join(self.pieces(view))
+
+    def pieces(self, view: Sequence[Seen]) -> list[bytes]:
+        """The body, with no copy of a long history. Every call must have its result."""
         new = [seen.entry for seen in view[self._written :]]
         steps = correlate(map(_message, new), faults := Faults())
         faults.check()
@@ -78,11 +85,17 @@ class Wire:
             still_valid = thinking if thinking and thinking.binding == self.binding else None
             self._write(self._dialect.messages(step, self._ids, still_valid))
         self._written = len(view)
-        return b"".join((memoryview(self._bytes)[:-1], b"]}"))
+        if len(self._recent) > RECENT_BYTES:
+            self._older += self._recent
+            self._recent.clear()
+        tail = b"".join((self._recent, b"]}"))
+        return [self._head, self._older, tail] if self._older else [self._head + tail]
 
     def _write(self, messages: list[Json]) -> None:
         for message in messages:
-            self._bytes += to_json(message) + b","
+            if self._older or self._recent:
+                self._recent += b","
+            self._recent += to_json(message)
 
 
 def _message(entry: Shown) -> Message:
