@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rounds.stack.programs import Program
@@ -75,6 +75,8 @@ class Server:
 def nats(program: Program, folder: Path) -> Server:
     port, secret = free_port(), secrets.token_hex(24)
     _configure(folder, f'listen: "127.0.0.1:{port}"\nauthorization {{ token: "{secret}" }}\n')
+    # One thread carries far more than one machine's services send, and wakes no others to do it.
+    program = replace(program, environment=program.environment | {"GOMAXPROCS": "1"})
     return Server(program, ["-c", "server.conf"], folder, port, f"nats://{secret}@127.0.0.1:{port}")
 
 

@@ -28,8 +28,11 @@ class Audience:
     async def _note(self, heard: InWorkspace) -> None:
         self._listening[heard.workspace] = None
 
+    def attends(self, workspace: str) -> bool:
+        return workspace in self._listening
+
     async def tell(self, workspace: str, event: Event) -> None:
-        if workspace in self._listening:
+        if self.attends(workspace):
             await self._bus.publish(subjects.LIVE, LiveEvent(workspace=workspace, event=event))
 
 
@@ -55,6 +58,8 @@ class Live:
             await self._publish("delta", text)
 
     async def _publish(self, kind: Literal["step", "delta"], text: str) -> None:
+        if not self._audience.attends(self._address.workspace):
+            return
         event = Event(
             kind=kind,
             agent=self._address.agent,
