@@ -105,6 +105,7 @@ class Events:
     async def frame(self):
         async with asyncio.timeout(30):
             lines = (await self._content.readuntil(b"\n\n")).decode().strip().split("\n")
+        assert lines != [""], "the event stream has ended"
         fields = dict(line.split(": ", 1) for line in lines if ": " in line)
         self.last_id = int(fields["id"]) if "id" in fields else self.last_id
         return {**json.loads(fields.get("data", "{}")), "event": fields.get("event")}
