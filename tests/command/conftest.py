@@ -1,11 +1,18 @@
 import asyncio
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
 import pytest
 
 from tests.support.stack import as_environment
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """Tests that a script starts with `&` ignore Ctrl-C, and their commands would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass

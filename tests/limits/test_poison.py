@@ -17,14 +17,14 @@ from tests.support.stack import INTERACTION, RESEARCH
 @pytest.fixture
 def choking(monkeypatch):
     """A bug that is met wherever the word is in what the model would be sent."""
-    body = Wire.body
+    pieces = Wire.pieces
 
     def choke(wire, view):
         if any("POISON" in seen.entry.content for seen in view):
             raise RuntimeError("a bug")
-        return body(wire, view)
+        return pieces(wire, view)
 
-    monkeypatch.setattr(Wire, "body", choke)
+    monkeypatch.setattr(Wire, "pieces", choke)
 
 
 async def test_a_message_that_raises_fails_its_own_turn_and_no_later_one(stack, model, choking):
