@@ -87,7 +87,9 @@ async def test_deleting_an_agent_makes_room_in_redis(api, redis):
 
 async def test_a_full_data_folder_refuses_files_and_keeps_those_it_has(disk, stack, model):
     api = await stack.start(data=disk.folder)
-    await seed(api, model, ao=False)
+    known = await seed(api, model, ao=False)
+    # A run that was still reading the library would free some room when it ended.
+    await api.post(f"/agents/dmd/watches/{known['watch']}/run")
     await api.create("large")
     model.script("large", use(tool("write_file", path="a.md", content="x" * 500_000)))
     await api.ask("Go", "large")
@@ -111,6 +113,14 @@ async def test_a_full_data_folder_refuses_files_and_keeps_those_it_has(disk, sta
     model.script("dmd", use(rewrite))
     assert (await api.ask("Again", "dmd"))["files"][0]["version"] == 2
     assert (await api.upload("A note"))["added"] == 1
+
+
+async def test_readers_of_a_library_on_a_full_disk_take_turns(disk, stack):
+    api = await stack.start(data=disk.folder)
+    await api.upload(json.dumps(PAPER))
+    disk.fill()
+    pages = await asyncio.gather(*(api.get("/library", q="gout") for _ in range(40)))
+    assert [page["total"] for page in pages] == [1] * 40
 
 
 async def test_an_import_that_fills_the_disk_part_way_can_be_repeated(disk, stack):

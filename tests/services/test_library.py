@@ -3,7 +3,10 @@
 import asyncio
 import json
 import shutil
+import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 from rounds_research.library import index, library
 from tests.support.public_data import DATA, needs_data
@@ -165,3 +168,13 @@ async def test_a_damaged_index_is_rebuilt(api, stack):
     [index] = (stack.settings["data"] / "index").glob("*.sqlite")
     index.write_bytes(b"damaged" * 1000)
     assert await ids(api, "kept") == ["PMID:1"]
+
+
+def test_a_new_index_is_opened_while_another_replica_is_making_it(tmp_path):
+    path = tmp_path / "new.sqlite"
+    with ThreadPoolExecutor() as threads, closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        opening = threads.submit(index.Index(path).batches)
+        assert not wait([opening], timeout=0.2).done
+        other.rollback()
+        assert opening.result() == {}

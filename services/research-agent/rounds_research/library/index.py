@@ -1,6 +1,8 @@
 """A library's SQLite index. It is derived from the batches, so it can always be deleted."""
 
+import random
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,8 +15,14 @@ from rounds_research.sources.query import subject_words
 from rounds_shared.fullness import disk_full
 from rounds_shared.words import is_stop_word, words
 
-_SCHEMA = """
+LOCK_SECONDS = 60
+_SET_UP = f"""
+PRAGMA locking_mode = {{locking}};
 PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA busy_timeout = {LOCK_SECONDS * 1000};
+"""
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS batches (position INTEGER PRIMARY KEY, name TEXT UNIQUE, added INTEGER);
 CREATE TABLE IF NOT EXISTS records (row INTEGER PRIMARY KEY, body TEXT);
 CREATE TABLE IF NOT EXISTS keys (key TEXT, row INTEGER, PRIMARY KEY (key, row)) WITHOUT ROWID;
@@ -54,17 +62,31 @@ class Index:
                 raise full from error
             raise
 
-    def _connect(self, locking: str = "NORMAL") -> sqlite3.Connection:
-        db = sqlite3.connect(self._path, timeout=60)
+    def _connect(self) -> sqlite3.Connection:
+        """Two that open a new index, or one on a full disk, each need it alone for a moment.
+
+        Waiting, each would keep the other out. So one that meets a lock closes, and starts again.
+        """
+        deadline = time.monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                return self._try_connecting()
+            except sqlite3.Error as error:
+                if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
+                    raise
+            time.sleep(random.uniform(0, 0.01))
+
+    def _try_connecting(self, locking: str = "NORMAL") -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, timeout=0)
         try:
-            db.executescript(f"PRAGMA locking_mode = {locking}; PRAGMA synchronous = NORMAL;")
+            db.executescript(_SET_UP.format(locking=locking))
         except sqlite3.Error as error:
             db.close()
             if error.sqlite_errorname != "SQLITE_IOERR_SHMSIZE":
                 raise
             # Even to read, connections share a file that a full disk has no room for. One alone
             # needs none.
-            return self._connect("EXCLUSIVE")
+            return self._try_connecting("EXCLUSIVE")
         return db
 
     def batches(self) -> dict[str, int]:
