@@ -22,6 +22,8 @@ def _do(workspace: str, action: str, *arguments: object) -> None:
 def main(context: typer.Context, workspace: Workspace = "default") -> None:
     if context.invoked_subcommand is None:
         _do(workspace, "show")
+    else:
+        context.default_map = {context.invoked_subcommand: {"workspace": workspace}}
 
 
 @app.command("list")

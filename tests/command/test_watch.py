@@ -28,6 +28,15 @@ async def test_a_watch_is_added_run_shown_and_removed(stack, rounds, pubmed):
     assert "Watch not found" in (await rounds("watch", "run", watch, code=1)).err
 
 
+async def test_the_workspace_is_named_before_the_verb_or_after_it(api, rounds):
+    rounds.settings["url"] = api.url
+    watch = (await rounds("watch", "-w", "team", "add", "gout")).out.split()[0]
+    assert "No watches" in (await rounds("watch", "list")).out
+    assert watch in (await rounds("watch", "list", "-w", "team")).out
+    await rounds("watch", "-w", "team", "remove", watch)
+    assert (await api.workspace("team").get("/watches"))["watches"] == []
+
+
 async def test_status_shows_what_cannot_be_delivered(stack, rounds, model):
     assert "not running" in (await rounds("status", code=3)).out
     api = await stack.start(notify_urls="json://127.0.0.1:9/secret")
