@@ -16,7 +16,10 @@ from rounds_shared.settings import Settings, SetupError
 
 LABEL = "rounds"
 COMMAND = [sys.executable, "-P", "-m", "rounds", "up"]
-_KEPT = re.compile(r"ROUNDS_.*|(ANTHROPIC|OPENAI)_API_KEY|SEED_PHRASE|PATH|(?i:(https?|no)_proxy)")
+_KEPT = re.compile(
+    r"(ROUNDS|AWS|OTEL)_.*|(ANTHROPIC|OPENAI)_API_KEY|SEED_PHRASE|PATH|(?i:(https?|no)_proxy)"
+    r"|SSL_CERT_(FILE|DIR)"
+)
 
 
 def autostart(settings: Settings, *, remove: bool) -> None:
@@ -37,6 +40,7 @@ def autostart(settings: Settings, *, remove: bool) -> None:
         return
     kept = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name)}
     kept["ROUNDS_DATA"] = str(settings.data)
+    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)  # For the log.
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch(mode=0o600)  # It may hold keys.
     file.write_bytes(_plist(kept, settings.data) if is_mac else _unit(kept, settings.data).encode())
@@ -59,7 +63,6 @@ def _unit(environment: dict[str, str], data: Path) -> str:
         # Only Rounds gets the signal, so that it hands over its turns before its servers stop.
         "KillMode=mixed\nRestart=on-failure\nRestartSec=10\n\n[Install]\nWantedBy=default.target\n",
     ]
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
     return "\n".join(lines)
 
 

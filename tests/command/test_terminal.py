@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pty
+import re
 import signal
 import sys
 from functools import partial
@@ -96,10 +97,14 @@ async def test_autostart_writes_a_private_unit_and_removes_it(rounds, tmp_path):
         "PATH": str(tmp_path),
         "XDG_CONFIG_HOME": str(tmp_path),
         "ROUNDS_MODEL_KEY": 'a"%\n',
+        "AWS_ACCESS_KEY_ID": "for-files",
+        "OTEL_SERVICE_NAME": "for-traces",
+        "GITHUB_TOKEN": "for-another-program",
     }
     await rounds("autostart", environment=environment)
     unit = tmp_path / "systemd/user/rounds.service"
     assert 'Environment="ROUNDS_MODEL_KEY=a\\"%%\\n"' in unit.read_text().splitlines()
+    assert re.findall(r"=for-([\w-]+)", unit.read_text()) == ["files", "traces"]
     assert unit.stat().st_mode & 0o077 == 0
 
     await rounds("autostart", "--remove", environment=environment)
