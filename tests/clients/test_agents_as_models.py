@@ -59,6 +59,13 @@ async def test_messages_stream_during_the_turn_and_sources_follow_the_answer(api
     assert "".join(pieces).startswith("Early\n\n[PMID:1]\n\nSources:\n- [PMID:1] A \\<b>paper <")
 
 
+async def test_a_preprint_is_flagged_among_the_sources(api, model, sdk):
+    await api.upload('{"pmid": 1, "title": "Early", "publication_types": ["Preprint"]}')
+    model.script("interaction", say("[PMID:1]"))
+    reply = await sdk(api).chat.completions.create(model="rounds", messages=[user("Go")])
+    assert "- [PMID:1] PREPRINT: Early <" in text(reply)
+
+
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 @streamed_or_not
 async def test_the_clients_results_join_the_history_and_relays_wait(

@@ -14,7 +14,7 @@ def as_markdown(turn: Turn) -> str:
 
 
 def _source(source: Reference) -> str:
-    flag = "RETRACTED: " if source.retracted else ""
+    flag = "RETRACTED: " if source.retracted else "PREPRINT: " if source.preprint else ""
     facts = [f"[{source.id}]", flag + source.title, source.year and f"({source.year})"]
     link = f" <{source.url}>" if source.url else ""
     return f"- {inert(' '.join(str(fact) for fact in facts if fact))}{link}"
