@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import tempfile
 
 import pytest
 from redis.asyncio import Redis
@@ -134,6 +135,14 @@ async def test_an_import_that_fills_the_disk_part_way_can_be_repeated(disk, stac
     disk.clear()
     report = await api.upload(content)
     assert report["added"] + report["duplicates"] == (await api.get("/library"))["total"] == 200
+
+
+async def test_a_backup_and_a_restore_say_when_the_gateways_disk_is_full(disk, api, monkeypatch):
+    await api.create("dmd")
+    monkeypatch.setattr(tempfile, "tempdir", str(disk.folder))
+    disk.fill()
+    assert_full(await api.get("/backup", 507), "TMPDIR")
+    assert_full(await api.request("POST", "/restore", 507, data=bytes(2**16)), "TMPDIR")
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from rounds_gateway.backend import UsesBackend
 from rounds_gateway.moving import Mover
 from rounds_gateway.openapi import refusals
 from rounds_gateway.routes import WORKSPACE
+from rounds_shared.fullness import disk_full
 from rounds_shared.workspaces.archive import Manifest
 from rounds_shared.workspaces.refusals import holds_nothing
 
@@ -88,7 +89,8 @@ def _spool() -> Iterator[IO[bytes]]:
             yield file
     except OSError as error:
         message = f"The gateway cannot keep the backup in its TMPDIR: {error.strerror}."
-        raise RoundsError(Code.STORAGE_FAILED, message) from error
+        failed = RoundsError(Code.STORAGE_FAILED, message)
+        raise disk_full(error, "the gateway's TMPDIR") or failed from error
 
 
 def _chunks(file: IO[bytes], closing: ExitStack) -> Iterator[bytes]:
