@@ -10,6 +10,7 @@ from rounds.client import Client
 from rounds.connecting import with_client
 from rounds_contracts.base import agent_id
 from rounds_contracts.errors import Code, RoundsError
+from rounds_contracts.names import names_in
 from rounds_contracts.records import SOURCE_NAMES, Export, Record, Search, SourceOutcome
 from rounds_shared.settings import Settings
 
@@ -20,8 +21,7 @@ _FORMATS = {".ris": "ris", ".bib": "bibtex", ".csv": "csv", ".html": "html", ".h
 def search(
     settings: Settings, workspace: str, query: str, sources: list[str], limit: int, as_json: bool
 ) -> int:
-    names = " ".join(sources).replace(",", " ").split()
-    wanted = Search(workspace=workspace, query=query, sources=names, limit=limit)
+    wanted = Search(workspace=workspace, query=query, sources=names_in(*sources), limit=limit)
     results = with_client(settings, workspace, lambda client: client.search(wanted))
     if as_json:
         sys.stdout.buffer.write(f"{results.model_dump_json()}\n".encode())

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from rounds.options import Workspace, perform
+from rounds_contracts.names import names_in
 
 app = typer.Typer(help="List watches: searches that agents repeat, to report what has changed.")
 
@@ -50,7 +51,7 @@ def add(
     """Add a watch, and set its baseline."""
     spec = {
         "query": " ".join(query),
-        "sources": " ".join(sources or []).replace(",", " ").split(),
+        "sources": names_in(*sources or []),
         "cron": cron,
         "timezone": timezone,
         "phases": phase or [],

@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from rounds_research import evidence
+from rounds_research.sources import endpoint
 from rounds_research.sources.outside import open_sources
 from rounds_shared import retry
 from rounds_shared.settings import Settings
@@ -139,6 +140,13 @@ async def test_slow_and_failed_sources_leave_the_others_results(api, pubmed, out
         "ClinicalTrials.gov search failed (the source refused: HTTP 403)",
         "openFDA search failed (it reported: Bad [key])",
     ]
+
+
+async def test_a_reply_past_the_limit_is_that_sources_failure(api, outside, monkeypatch):
+    monkeypatch.setattr(endpoint, "LONGEST_REPLY_BYTES", 2**20)
+    outside.upcoming["ctgov"].append(web.Response(body=bytes(2**20 + 1)))
+    [warning] = (await api.get("/search", q="x", sources="ctgov"))["warnings"]
+    assert "(its reply is over 1 MB)" in warning
 
 
 async def test_a_labels_approval_is_asked_for_and_its_failure_spares_the_label(api, outside):

@@ -24,16 +24,17 @@ class Feed:
         workspace = letters.sender.workspace
         events = (event.model_dump_json(exclude_none=True) for event in letters.bodies)
         arguments = [letters.sender.key, letters.first, MOST_EVENTS, MOST_BYTES, *events]
-        heard = await self._append(self._keys(workspace), map(str, arguments))
+        heard = await self._append(keys_of(self._links.prefix, workspace), map(str, arguments))
         await self._links.bus.publish(subjects.FEED_GREW, FeedGrew(workspace=workspace))
         return int(heard)
 
     async def read(self, wanted: ReadFeed) -> FeedPage:
         cursor = "" if wanted.after is None else str(wanted.after)
-        keys = self._keys(wanted.workspace)
+        keys = keys_of(self._links.prefix, wanted.workspace)
         after, last, reset, page = await self._read(keys, [cursor, PAGE_BYTES])
         events = [Event.model_validate_json(event) for event in page]
         return FeedPage(after=after, events=events, more=after + len(page) < last, reset=reset)
 
-    def _keys(self, workspace: str) -> list[str]:
-        return [f"{self._links.prefix}:{name}:{workspace}" for name in ("feed", "state", "heard")]
+
+def keys_of(prefix: str, workspace: str) -> list[str]:
+    return [f"{prefix}:{name}:{workspace}" for name in ("feed", "state", "heard")]

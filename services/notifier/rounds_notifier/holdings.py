@@ -77,8 +77,7 @@ class FeedHoldings(Holdings):
         if wanted.agent:
             return Erased(found=False)  # Its events are part of the workspace's conversation.
         workspace, prefix = wanted.workspace, self.prefix
-        keys = [f"{prefix}:{name}:{workspace}" for name in ("feed", "state", "heard")]
-        found = bool(await self.redis.unlink(*keys))
+        found = bool(await self.redis.unlink(*feed.keys_of(prefix, workspace)))
         found |= await unlink_matching(self.redis, f"{prefix}:smarthole:{workspace}:*")
         # A channel that the settings name stays, and gets the workspace's events from the first.
         for key in await self._channels(workspace) - self._configured(workspace):

@@ -10,7 +10,7 @@ from rounds_contracts.agents import AgentRef
 from rounds_contracts.records import Record
 from rounds_contracts.workspaces import PAGE_CHARS, Row
 from rounds_research.files import paths
-from rounds_research.files.shelf import Version, check_size
+from rounds_research.files.shelf import Version, check_size, versions_folder
 from rounds_research.library.library import batch_object
 from rounds_research.registry import Registry
 from rounds_shared.connections import Connections
@@ -54,8 +54,9 @@ class Versions(Table):
         digest = hashlib.sha256(content).hexdigest()
         file = Version(path=path, size=len(content), version=int(number), digest=digest)
         require(file.version >= 1, "versions count from 1")
+        folder = versions_folder(place.workspace, str(place.agent))
         return [
-            Blob(f"{place.workspace}/versions/{place.agent}/{place.incarnation}/{digest}", content),
+            Blob(f"{folder}/{place.incarnation}/{digest}", content),
             Write("HSET", self.key(place), f"{file.version} {path}", file.model_dump_json()),
         ]
 

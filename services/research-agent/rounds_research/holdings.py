@@ -14,7 +14,7 @@ from rounds_research import watch_tables
 from rounds_research.backup_tables import Batches, Versions, check_ledger
 from rounds_research.citations import source_text
 from rounds_research.files import paths
-from rounds_research.files.shelf import LATEST, VERSIONS, Version
+from rounds_research.files.shelf import LATEST, VERSIONS, Version, versions_folder
 from rounds_research.library.imports import Imports
 from rounds_research.library.library import Library, batch_object
 from rounds_research.registry import Registry
@@ -155,7 +155,7 @@ class ResearchHoldings(AgentHoldings):
                 spared += (batch_object(workspace, str(name)) for name in listed)
                 for agent in await self.agents(twin):
                     incarnation = await self.store.incarnation(Address(twin, agent))
-                    spared.append(f"{workspace}/versions/{agent}/{incarnation}/")
+                    spared.append(f"{versions_folder(workspace, agent)}/{incarnation}/")
                     spared.append(f"{readable_folder(workspace, agent)}/")
         return [key for key in objects if not key.startswith(tuple(spared))]
 

@@ -8,6 +8,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from rounds_contracts import subjects
+from rounds_contracts.names import names_in
 from rounds_gateway.access.guard import Guard, Keys
 from rounds_gateway.access.rate import RateLimit
 from rounds_gateway.backend import Backend
@@ -64,7 +65,7 @@ def make_app(
     app.router.routes.append(Route(MCP_PATH, mcp))
     handle_errors(app)
     app.add_middleware(Guard, keys=keys or Keys(settings))
-    app.add_middleware(SameOrigin, hostnames=settings.hostnames.lower().replace(",", " ").split())
+    app.add_middleware(SameOrigin, hostnames=names_in(settings.hostnames.lower()))
     return app
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from rounds_shared.http import open_session
+from rounds_shared.http import open_session, read_at_most
 from rounds_shared.retry import OutsideError, retry_after
 
 MOST_BYTES = 16 * 2**20
@@ -108,12 +108,9 @@ class Unit:
             async with self._session.request(
                 method, url, data=body, headers=headers, allow_redirects=False
             ) as response:
-                content = bytearray()
-                async for chunk in response.content.iter_any():
-                    content += chunk
-                    if len(content) > MOST_BYTES:
-                        raise OutsideError(f"{self._name} sent over {MOST_BYTES >> 20} MB")
-                return Response(self._name, response.status, response.headers, bytes(content))
+                if (content := await read_at_most(response, MOST_BYTES)) is None:
+                    raise OutsideError(f"{self._name} sent over {MOST_BYTES >> 20} MB")
+                return Response(self._name, response.status, response.headers, content)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise RefusedError(f"{self._name} cannot be reached", passing=True) from error
         except aiohttp.ClientError as error:

@@ -89,11 +89,16 @@ class Shelf:
 
     @property
     def _objects(self) -> str:
-        return f"{self.workspace}/versions/{self.agent}"
+        return versions_folder(self.workspace, self.agent)
 
     def _object(self, file: Version) -> str:
         # Named for its content, so that a worker that has lost its lease can overwrite nothing.
         return f"{self._objects}/{self.incarnation}/{file.digest}"
+
+
+def versions_folder(workspace: str, agent: str) -> str:
+    """Holds a folder for each incarnation, whose objects are named by their digests."""
+    return f"{workspace}/versions/{agent}"
 
 
 def _digest(content: bytes) -> str:

@@ -10,7 +10,7 @@ from opentelemetry.trace import SpanKind
 
 from rounds_research.sources.pace import Pace
 from rounds_shared import metrics, tracing
-from rounds_shared.http import open_session
+from rounds_shared.http import open_session, read_at_most
 from rounds_shared.retry import OutsideError, retry_after, retrying
 
 T = TypeVar("T")
@@ -85,18 +85,15 @@ class Endpoint:
         data: dict[str, str] | None = None,
     ) -> tuple[int, bytes, float]:
         """The status, the body, and how long the source asks us to wait."""
-        url, body = self._url + path, bytearray()
         request = self._session.request(
-            method, url, params=params, data=data, allow_redirects=False
+            method, self._url + path, params=params, data=data, allow_redirects=False
         )
         # aiohttp's own messages can quote the URL, which holds the key and the question.
         try:
             async with request as reply:
-                async for chunk in reply.content.iter_any():
-                    body += chunk
-                    if len(body) > LONGEST_REPLY_BYTES:
-                        raise OutsideError(f"its reply is over {LONGEST_REPLY_BYTES >> 20} MB")
-                return reply.status, bytes(body), retry_after(reply.headers.get("Retry-After"))
+                if (body := await read_at_most(reply, LONGEST_REPLY_BYTES)) is None:
+                    raise OutsideError(f"its reply is over {LONGEST_REPLY_BYTES >> 20} MB")
+                return reply.status, body, retry_after(reply.headers.get("Retry-After"))
         except TimeoutError:
             raise OutsideError("it did not answer in time", passing=True) from None
         except aiohttp.ClientConnectorError:

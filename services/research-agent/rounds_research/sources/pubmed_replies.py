@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from rounds_contracts.records import Notice, Record
 from rounds_research.records import make_record, species_of
+from rounds_research.sources.base import labelled
 from rounds_research.sources.endpoint import reported
 from rounds_research.sources.markup import parse_xml, text_of, texts_of
 from rounds_shared.retry import OutsideError
@@ -125,8 +126,7 @@ def _book(root: Element) -> Record:
 
 
 def _abstract(root: Element, path: str) -> str:
-    parts = ((part.get("Label"), text_of(part)) for part in root.iterfind(path))
-    return "\n".join(f"{label}: {text}" if label else text for label, text in parts if text)
+    return labelled(*((part.get("Label", ""), text_of(part)) for part in root.iterfind(path)))
 
 
 def _authors(root: Element, path: str) -> list[str]:

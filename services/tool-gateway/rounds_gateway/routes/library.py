@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from rounds_contracts import limits, subjects
 from rounds_contracts.base import Workspace
 from rounds_contracts.errors import Code, RoundsError
+from rounds_contracts.names import names_in
 from rounds_contracts.records import (
     BrowseLibrary,
     ImportFile,
@@ -92,6 +93,5 @@ async def search(
     limit: Limit = 10,
 ) -> Results:
     """The search that agents make. A source that failed is named in `warnings`."""
-    names = " ".join(sources or []).replace(",", " ").split()
-    wanted = Search(workspace=workspace, query=q, sources=names, limit=limit)
+    wanted = Search(workspace=workspace, query=q, sources=names_in(*sources or []), limit=limit)
     return await backend.ask(subjects.SEARCH, wanted, REPLY_SECONDS)
