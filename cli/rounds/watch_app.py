@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from rounds.options import Workspace, perform
-from rounds_contracts.names import names_in
 
 app = typer.Typer(help="List watches: searches that agents repeat, to report what has changed.")
 
@@ -49,6 +48,8 @@ def add(
     workspace: Workspace = "default",
 ) -> None:
     """Add a watch, and set its baseline."""
+    from rounds_contracts.names import names_in
+
     spec = {
         "query": " ".join(query),
         "sources": names_in(*sources or []),
