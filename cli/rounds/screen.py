@@ -10,6 +10,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from rounds_contracts.names import flagged_title
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
@@ -103,7 +105,6 @@ def outcome(turn: Turn, workspace: str, where: Callable[[SavedFile], str]) -> st
 
 
 def _source(source: Reference) -> str:
-    flag = "RETRACTED: " if source.retracted else "PREPRINT: " if source.preprint else ""
     about = ", ".join(str(fact) for fact in (source.journal, source.year) if fact)
-    parts = [f"[{source.id}]", flag + source.title, about and f"({about})", source.url]
+    parts = [f"[{source.id}]", flagged_title(source), about and f"({about})", source.url]
     return "  " + " ".join(filter(None, parts))

@@ -1,4 +1,9 @@
-"""How things are named. Imports nothing, so that a command starts quickly."""
+"""How things are named. Imports nothing heavy, so that a command starts quickly."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rounds_contracts.records import Reference
 
 WORKSPACE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"
 
@@ -6,6 +11,12 @@ WORKSPACE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"
 def names_in(*lists: str) -> list[str]:
     """People part a list's names with commas, with spaces, or by repeating the option."""
     return " ".join(lists).replace(",", " ").split()
+
+
+def flagged_title(source: "Reference") -> str:
+    """As a source is listed under an answer."""
+    flag = "RETRACTED: " if source.retracted else "PREPRINT: " if source.preprint else ""
+    return flag + source.title
 
 
 def readable_folder(workspace: str, agent: str) -> str:

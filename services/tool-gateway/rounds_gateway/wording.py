@@ -1,5 +1,6 @@
 """A turn as Markdown, for clients that show only text. No I/O."""
 
+from rounds_contracts.names import flagged_title
 from rounds_contracts.records import Reference
 from rounds_contracts.turns import Turn
 from rounds_shared.markdown import inert
@@ -14,7 +15,6 @@ def as_markdown(turn: Turn) -> str:
 
 
 def _source(source: Reference) -> str:
-    flag = "RETRACTED: " if source.retracted else "PREPRINT: " if source.preprint else ""
-    facts = [f"[{source.id}]", flag + source.title, source.year and f"({source.year})"]
+    facts = [f"[{source.id}]", flagged_title(source), source.year and f"({source.year})"]
     link = f" <{source.url}>" if source.url else ""
     return f"- {inert(' '.join(str(fact) for fact in facts if fact))}{link}"
